@@ -8,7 +8,7 @@ import cyclopts
 
 from benchmarks.measure import model_seats, run_study, scratch, stand_in, verdict
 from llm_bots.journal import expand_calls
-from llm_bots.prices import estimate_tokens
+from llm_bots.providers.prices import estimate_tokens
 from seatlab.bridge.startup import load_project
 from tests.support.lab import calls, table
 

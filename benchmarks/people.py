@@ -13,7 +13,7 @@ from llm_bots.http import HttpTransport, open_client
 from llm_bots.journal import Journal
 from llm_bots.scripted import RandomAgent
 from llm_bots.seat import play
-from llm_bots.transport import Form, Page
+from llm_bots.transport import Form, ServedPage
 from tests.support.lab import serving
 from tests.support.studies import flipvote
 
@@ -27,7 +27,7 @@ class Browser(HttpTransport):
     seconds: list[float]
     rng: random.Random
 
-    async def submit(self, page: Page, form: Form, answer: Answer | None) -> Page:
+    async def submit(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
         await asyncio.sleep(self.rng.uniform(*THINKING))
         if "/Consent/" in page.path:
             form = [("consent", "1")]

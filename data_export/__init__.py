@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from data_export.dataset.pooling import Data, load
     from data_export.game_rules import rules_of
-    from data_export.pooling import Data, load
 
 __all__ = ["Data", "load", "rules_of"]
 
-_HOMES = {"Data": "pooling", "load": "pooling", "rules_of": "game_rules"}
+_HOMES = {"Data": "dataset.pooling", "load": "dataset.pooling", "rules_of": "game_rules"}
 
 
 def __getattr__(name: str) -> Any:

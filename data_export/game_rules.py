@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from seatlab.errors import SeatlabError, suggest
+from data_export.errors import SeatlabError, suggest
 
 _ROOT = Path(__file__).parents[1]
 # Fields that a built-in game has, and that another app of its name is unlikely to have together.

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from seatlab.errors import SeatlabError
+from data_export.errors import SeatlabError
 
 from . import rules
 

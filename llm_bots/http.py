@@ -9,10 +9,10 @@ from time import monotonic
 import aiohttp
 from yarl import URL
 
-from llm_bots import mechanics
 from llm_bots.agent import Answer
 from llm_bots.errors import CannotContinue
-from llm_bots.transport import Form, Page
+from llm_bots.pages import mechanics
+from llm_bots.transport import Form, ServedPage
 
 MAX_REDIRECTS = 500  # each wait page that is already open adds one
 RETRY_SECONDS = 1.0
@@ -70,13 +70,13 @@ class HttpTransport:
                 await self._next_signal(page)
         return self.participant_url
 
-    async def open(self) -> Page:
+    async def open(self) -> ServedPage:
         return await self._load(URL(await self.claim()))
 
-    async def submit(self, page: Page, form: Form, answer: Answer | None) -> Page:
+    async def submit(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
         return await self._load(self._url.with_path(page.path), form)
 
-    async def wait(self, page: Page) -> Page:
+    async def wait(self, page: ServedPage) -> ServedPage:
         url = self._url.with_path(page.path)
         with suppress(*_NETWORK_ERRORS):
             # The socket stays open over reloads: oTree groups by arrival only those who are connected.
@@ -88,7 +88,7 @@ class HttpTransport:
         await asyncio.sleep(RETRY_SECONDS)
         return await self._load(url)
 
-    async def time_out(self, page: Page) -> Page | None:
+    async def time_out(self, page: ServedPage) -> ServedPage | None:
         left = mechanics.seconds_left(page)
         if left is None:
             return None
@@ -101,14 +101,14 @@ class HttpTransport:
             self._static[path] = text if response.status == 200 else ""
         return self._static[path]
 
-    async def _next_signal(self, page: Page) -> None:
+    async def _next_signal(self, page: ServedPage) -> None:
         with suppress(*_NETWORK_ERRORS):
             async with await self._connect(page) as socket:
                 if await self._listen(socket, page):
                     return
         await asyncio.sleep(RETRY_SECONDS)
 
-    async def _connect(self, page: Page) -> aiohttp.ClientWebSocketResponse:
+    async def _connect(self, page: ServedPage) -> aiohttp.ClientWebSocketResponse:
         url = self._url.join(URL(mechanics.socket_path(page) or "/"))
         cookies = "; ".join(f"{c.key}={c.coded_value}" for c in self._cookies.filter_cookies(url).values())
         return await self._client.ws_connect(
@@ -116,7 +116,7 @@ class HttpTransport:
         )
 
     @staticmethod
-    async def _listen(socket: aiohttp.ClientWebSocketResponse, page: Page) -> bool:
+    async def _listen(socket: aiohttp.ClientWebSocketResponse, page: ServedPage) -> bool:
         """True on a signal or when it is time to look anyway; False when the socket has closed."""
         seconds = ARRIVAL_RELOAD_SECONDS if mechanics.groups_by_arrival(page) else RELOAD_SECONDS
         with suppress(TimeoutError):
@@ -124,10 +124,12 @@ class HttpTransport:
                 return (await socket.receive()).type is aiohttp.WSMsgType.TEXT
         return True
 
-    async def _load(self, url: URL, form: Form | None = None, *, until_seated: bool = False) -> Page:
+    async def _load(self, url: URL, form: Form | None = None, *, until_seated: bool = False) -> ServedPage:
         for _ in range(MAX_REDIRECTS):
             response, html = await self._request(url, form)
-            page = Page(url.path, html, {name.lower(): value for name, value in response.headers.items()})
+            page = ServedPage(
+                url.path, html, {name.lower(): value for name, value in response.headers.items()}
+            )
             if response.status >= 400:
                 raise self._error(f"It gave status {response.status}. {_REFUSALS.get(response.status, '')}")
             if "location" not in page.headers:

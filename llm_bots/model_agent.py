@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from llm_bots.agent import Answer, Turn
 from llm_bots.chat import Chat, Request
 from llm_bots.errors import CannotAnswer
-from llm_bots.frame import Frame, check_frame
-from llm_bots.memory import earlier_tries, recall
-from llm_bots.replies import InvalidReply, Reading, read_reply, without_thinking
-from llm_bots.reply_form import ReplyForm
+from llm_bots.prompts.frame import Frame, check_frame
+from llm_bots.prompts.memory import earlier_tries, recall
+from llm_bots.prompts.replies import InvalidReply, ParsedReply, read_reply, without_thinking
+from llm_bots.prompts.reply_form import ReplyForm
+from llm_bots.prompts.transcript import Transcript
 from llm_bots.screen import Question, Screen
 from llm_bots.settings import ModelSettings
-from llm_bots.transcript import Transcript
 
 __all__ = ["ModelAgent", "check_frame"]
 
@@ -99,6 +99,6 @@ class ModelAgent:
         return questions
 
 
-def _answer(reading: Reading, exchange: list[str], request: Request) -> Answer:
+def _answer(reading: ParsedReply, exchange: list[str], request: Request) -> Answer:
     memo = {"exchange": exchange} | ({} if reading.notes is None else {"notes": reading.notes})
     return Answer(reading.values, "model" if request.attempt == 1 else "repaired", reading.reason, memo)

@@ -12,13 +12,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Protocol
 
-from llm_bots import mechanics
 from llm_bots.agent import Agent, Answer, Turn
 from llm_bots.errors import BotError, CannotAnswer, CannotContinue, Overtaken, UnplayablePage
-from llm_bots.reading import Reading, read_page
+from llm_bots.pages import mechanics
+from llm_bots.pages.reading import Reading, read_page
+from llm_bots.pages.styles import with_styles
 from llm_bots.screen import Screen
-from llm_bots.styles import with_styles
-from llm_bots.transport import Page, Transport
+from llm_bots.transport import ServedPage, Transport
 
 AGENT_TRIES = 4  # the first answer, and three more after refusals
 FALLBACK_TRIES = 20
@@ -80,7 +80,7 @@ async def play(
     seat = _Seat(
         transport, agent, log, fallback, attended, deadlines, patience, pace, on_event, log.history()
     )
-    page: Page | None = await transport.open()
+    page: ServedPage | None = await transport.open()
     while page is not None and not mechanics.is_finished(page):
         page = await (transport.wait(page) if mechanics.is_wait_page(page) else _Visit(seat, page).play())
     return SeatResult(tuple(seat.all_failures()))
@@ -124,7 +124,7 @@ class _Visit:
 
     reading: Reading
 
-    def __init__(self, seat: _Seat, page: Page) -> None:
+    def __init__(self, seat: _Seat, page: ServedPage) -> None:
         self.seat = seat
         self.page = page
         self.place = mechanics.place(page)
@@ -135,7 +135,7 @@ class _Visit:
         while seat.history and seat.history[-1].screen.index >= self.place.number:
             seat.history.pop()
 
-    async def play(self) -> Page | None:
+    async def play(self) -> ServedPage | None:
         """The next page, or None if this one is the last."""
         try:
             await self._read(self.page)
@@ -150,12 +150,12 @@ class _Visit:
             self._close_unanswered(_TOO_LATE)
             return await self.seat.transport.open()
 
-    async def _read(self, page: Page) -> None:
+    async def _read(self, page: ServedPage) -> None:
         self.page = page
         self.reading = read_page(await with_styles(page, self.seat.transport))
         self.screen = self.reading.screen
 
-    async def _pass(self) -> Page | None:
+    async def _pass(self) -> ServedPage | None:
         turn = Turn(self.screen)
         following = None
         if self.reading.can_submit:
@@ -173,7 +173,7 @@ class _Visit:
         self.seat.tell(Accepted(turn, self._spent))
         return following
 
-    async def _decide(self) -> Page:
+    async def _decide(self) -> ServedPage:
         try:
             return await self._ask(self.seat.agent, AGENT_TRIES, margin=True)
         except CannotAnswer as error:
@@ -183,7 +183,7 @@ class _Visit:
         except CannotAnswer as error:
             return await self._time_out(f"{self.problem} The fallback failed too: {error}")
 
-    async def _ask(self, agent: Agent, tries: int, *, margin: bool) -> Page:
+    async def _ask(self, agent: Agent, tries: int, *, margin: bool) -> ServedPage:
         thinking = 0.0
         for _ in range(tries):
             began = monotonic()
@@ -235,7 +235,7 @@ class _Visit:
         questions = tuple(replace(q, error=problems.get(q.field, "")) for q in self.screen.questions)
         self.screen = replace(self.screen, questions=questions, refused=True, error="")
 
-    async def _post(self, turn: Turn) -> Page | None:
+    async def _post(self, turn: Turn) -> ServedPage | None:
         """None if the server sends the page back."""
         if self.seat.pace:
             await self.seat.pace(self.screen, self._spent, self._left)
@@ -260,7 +260,7 @@ class _Visit:
                 await self.seat.transport.time_out(current)
                 raise Overtaken
 
-    async def _time_out(self, problem: str) -> Page:
+    async def _time_out(self, problem: str) -> ServedPage:
         self._fail(problem)
         self._close_unanswered("No answer was accepted.")
         following = await self.seat.transport.time_out(self.page)

@@ -10,7 +10,7 @@ Form = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Page:
+class ServedPage:
     """oTree's response, after all redirects."""
 
     path: str
@@ -21,19 +21,19 @@ class Page:
 class Transport(Protocol):
     """One seat's connection. A server that fails or is gone for good raises CannotContinue."""
 
-    async def open(self) -> Page:
+    async def open(self) -> ServedPage:
         """The page that the seat is on."""
 
-    async def submit(self, page: Page, form: Form, answer: Answer | None) -> Page:
+    async def submit(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
         """Post the form. A server that records sources and reasons takes them from `answer`.
 
         A transport that can tell that the seat had already left the page raises Overtaken.
         """
 
-    async def wait(self, page: Page) -> Page:
+    async def wait(self, page: ServedPage) -> ServedPage:
         """Sleep until oTree signals this wait page, then load the seat's page again."""
 
-    async def time_out(self, page: Page) -> Page | None:
+    async def time_out(self, page: ServedPage) -> ServedPage | None:
         """Leave the page unanswered, as a timeout. None if the server offers no way to."""
 
     async def static_text(self, path: str) -> str:

@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from seatlab.errors import SeatlabError
+from data_export.errors import SeatlabError
 
 if TYPE_CHECKING:
-    from seatlab.agents import register
-    from seatlab.commands import check, demo, join, report, reproduce, run, serve
-    from seatlab.exporting.export import export
+    from seatlab.api import check, demo, join, report, reproduce, run, serve
     from seatlab.importing import import_files
     from seatlab.starter import init
+    from seatlab.storage.export import export
+    from seatlab.study.agents import register
 
 __all__ = [
     "SeatlabError",
@@ -28,10 +28,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "export": "seatlab.exporting.export",
+    "export": "seatlab.storage.export",
     "import_files": "seatlab.importing",
     "init": "seatlab.starter",
-    "register": "seatlab.agents",
+    "register": "seatlab.study.agents",
 }
 
 
@@ -39,4 +39,4 @@ def __getattr__(name: str) -> Any:
     # On first use, so that `seatlab --help` and the games need not wait for what they do not use.
     if name not in __all__:
         raise AttributeError(f"module 'seatlab' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "seatlab.commands")), name)
+    return getattr(import_module(_HOMES.get(name, "seatlab.api")), name)

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import signal
-import sqlite3
 import sys
 import tomllib
 import warnings
@@ -15,12 +14,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 
 import seatlab
-from llm_bots.errors import BotError
-from seatlab.errors import SeatlabError, SeatsFailed
+from data_export.errors import SeatlabError
+from seatlab.errors import SeatsFailed, explain
 
 if TYPE_CHECKING:
-    from seatlab.commands import Overrides
-    from seatlab.results import RunResult
+    from seatlab.api import Overrides
+    from seatlab.runs.results import RunResult
 
 app = App(
     name="seatlab",
@@ -265,7 +264,7 @@ def presets() -> None:
 
     Example: `seatlab presets`
     """
-    from seatlab.presets import FOLDER, presets
+    from seatlab.study.presets import FOLDER, presets
 
     width = max(map(len, presets())) + 2
     print(
@@ -290,21 +289,6 @@ def _prepare_process() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 < soft < _OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES), hard))
-
-
-def explain(error: Exception) -> str | None:
-    """What to tell the user. None for a fault of Seatlab's, which keeps its traceback."""
-    if isinstance(error, SeatlabError | BotError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror}. Check the path, your right to write there, and the free space."
-    if type(cause := getattr(error, "orig", None)) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-        return (
-            f"The folder's db.sqlite3 cannot be used: {cause}. Keep the folder on a local disk with free "
-            "space, close other programs that have it open, or restore it from a copy."
-        )
-    return None
 
 
 def main() -> None:

@@ -1,20 +1,46 @@
-"""The error for anything that a user can put right."""
+"""How failures are put to the user."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+import sqlite3
+import sysconfig
+import traceback
+from pathlib import Path
 
-
-class SeatlabError(Exception):
-    """Its message names the cause and says what to do; the command line prints it without a traceback."""
+from data_export.errors import SeatlabError
+from llm_bots.errors import BotError
 
 
 class SeatsFailed(UserWarning):
     """A run ended, but some of its pages were answered by a fallback, or not at all."""
 
 
-def suggest(name: object, valid: Iterable[object], otherwise: str = "") -> str:
-    """A sentence that points from a mistyped name to the nearest valid one, or lists them all."""
-    names = {str(option).casefold(): str(option) for option in valid}
-    if nearest := get_close_matches(str(name).casefold(), names, n=1):
-        return f'Did you mean "{names[nearest[0]]}"?'
-    return otherwise or f"Choose from: {', '.join(names.values())}."
+def describe(error: BaseException) -> str:
+    """An error in a user's code, with the last line of theirs that ran."""
+    while inner := error.__cause__ or (isinstance(error, SystemExit) and error.__context__):
+        error = inner
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not {"site-packages", "bridge"} & set(Path(frame.filename).parts)
+        and not frame.filename.startswith(("<", sysconfig.get_path("stdlib")))
+    ]
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    if template := getattr(getattr(error, "token", error), "template_id", None):
+        place = f" in {template}"
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def explain(error: Exception) -> str | None:
+    """What to tell the user. None for a fault of Seatlab's, which keeps its traceback."""
+    if isinstance(error, SeatlabError | BotError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror}. Check the path, your right to write there, and the free space."
+    if type(cause := getattr(error, "orig", None)) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+        return (
+            f"The folder's db.sqlite3 cannot be used: {cause}. Keep the folder on a local disk with free "
+            "space, close other programs that have it open, or restore it from a copy."
+        )
+    return None

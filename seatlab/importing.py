@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_export.dataset import MANIFEST
+from data_export.dataset.writer import MANIFEST
+from data_export.errors import SeatlabError
+from data_export.files import Table, find_table, typed_path
 from data_export.game_rules import built_in_apps
 from data_export.importers import lab, lab_rows, otree_columns
 from data_export.importers.otree_columns import squashed
@@ -13,10 +15,8 @@ from data_export.importers.otree_exports import import_otree
 from data_export.importers.otree_rows import PAGE_TIMES, Export, read_page_times
 from data_export.importers.recording import App, Recording
 from seatlab.bridge.startup import load_project
-from seatlab.errors import SeatlabError
-from seatlab.files import Table, find_table, typed_path
-from seatlab.folder import Folder
 from seatlab.project import FLIPVOTE
+from seatlab.storage.folder import Folder
 
 _LAB, _EXPORT, _TIMES = "lab", "export", "page times"
 _HEADINGS = {
@@ -120,7 +120,10 @@ class _Apps(Mapping[str, App]):
 
     def __init__(self) -> None:
         load_project()
-        from seatlab.bridge import catalog, questioning  # oTree must be loaded first
+        from seatlab.bridge import (
+            catalog,  # oTree must be loaded first
+            questioning,
+        )
 
         self._names = list(dict.fromkeys([*catalog.all_apps(), *built_in_apps()]))
         self._describe = questioning.describe_app

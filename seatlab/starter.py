@@ -4,9 +4,9 @@ import json
 import secrets
 from pathlib import Path
 
-from data_export.writing import whole_file
-from seatlab.errors import SeatlabError
-from seatlab.files import typed_path
+from data_export.dataset.writing import whole_file
+from data_export.errors import SeatlabError
+from data_export.files import typed_path
 
 _FILES = Path(__file__).parent / "starter_files"
 # Kept under other names, so that no tool takes them for this package's own.

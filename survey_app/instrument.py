@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from seatlab.errors import suggest
+from data_export.errors import suggest
 
 MOST_ITEMS = 1000
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from seatlab.errors import SeatlabError, suggest
-from seatlab.files import Row, find_table
+from data_export.errors import SeatlabError, suggest
+from data_export.files import Row, find_table
 
 from .instrument import MOST_ITEMS, Instrument, Item, column
 from .rules import MOST_POINTS

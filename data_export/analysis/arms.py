@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from data_export.analysis.seats import SEAT_SETTINGS, parsed, sitters
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 KINDS = ("human", "llm", "scripted")
 MOST_VARIANTS = 8  # a setting with more values within a cell describes individuals, not treatments

@@ -10,7 +10,7 @@ from scipy import special, stats  # type: ignore[import-untyped]
 
 from data_export.analysis import dilemma, inference, pairs
 from data_export.analysis.measured import tally
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 # For each bias, the two set-ups between which the share of label A should not differ.
 BIASES = {

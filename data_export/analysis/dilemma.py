@@ -5,7 +5,7 @@ import pandas as pd
 from data_export.analysis import inference, pairs
 from data_export.analysis.measured import Measure, Measured, numbered, tally, tally_measures
 from data_export.analysis.pairs import only
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 APP = "pd_app"
 COOPERATION = Measure("Cooperation", tested=True)

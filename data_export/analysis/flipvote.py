@@ -11,9 +11,9 @@ import pandas as pd
 from data_export.analysis import compare, inference, reference, seats
 from data_export.analysis.arms import assign_arms
 from data_export.analysis.measured import TALLY, Measure, Measured, stack, tally
-from data_export.columns import NOT_CHOSEN
+from data_export.dataset.columns import NOT_CHOSEN
+from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
-from data_export.pooling import Data
 
 APP = "flipvote_app"
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from data_export.analysis import gama_moves, inference, seats
 from data_export.analysis.arms import KINDS, assign_arms
 from data_export.analysis.gama_moves import RUN, crowd
 from data_export.analysis.measured import tally
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 PUBLISHED = tomllib.loads((Path(__file__).parent / "reference" / "gama.toml").read_text("utf-8"))
 GAMES = list(PUBLISHED["settings"])

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from data_export.analysis import seats
+from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
-from data_export.pooling import Data
 
 if TYPE_CHECKING:
     from crowd_app import rules as crowd

@@ -7,9 +7,9 @@ import pandas as pd
 from data_export.analysis import compare, seats
 from data_export.analysis.arms import assign_arms
 from data_export.analysis.measured import Measure, Measured, tally_measures
-from data_export.columns import NOT_CHOSEN
+from data_export.dataset.columns import NOT_CHOSEN
+from data_export.dataset.pooling import Data
 from data_export.game_rules import built_in_apps
-from data_export.pooling import Data
 
 # Past these, an answer in words is free text and not a choice among options.
 MOST_OPTIONS = 12

@@ -7,7 +7,7 @@ import pandas as pd
 from data_export.analysis import seats
 from data_export.analysis.arms import assign_arms
 from data_export.analysis.measured import numbered
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
 

@@ -15,7 +15,7 @@ from scipy import special, stats  # type: ignore[import-untyped]
 
 from data_export.analysis import dilemma, inference, pairs, seats, split
 from data_export.analysis.measured import numbered, tally
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 GROUP = "persona_group"
 CONTROL = "control"

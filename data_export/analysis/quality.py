@@ -4,7 +4,7 @@ import pandas as pd
 
 from data_export.analysis import seats
 from data_export.analysis.seats import SEAT
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 PLAYER = ["dataset", "seat_kind", "who"]
 SOURCES = ["repaired", "timeout", "fallback"]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from data_export.analysis import compare, inference, quality
 from data_export.analysis.measured import Measured
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 DIFFERS, NOT_FOUND, UNTESTED, NO_PEOPLE = "differs", "no difference found", "too few groups", "no people"
 

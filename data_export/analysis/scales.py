@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from data_export import columns
 from data_export.analysis import inference, seats
 from data_export.analysis.measured import numbered
+from data_export.dataset import columns
+from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
-from data_export.pooling import Data
 
 APP = "survey_app"
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.sparse import coo_array  # type: ignore[import-untyped]
 from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
-from data_export import columns
-from data_export.pooling import Data
+from data_export.dataset import columns
+from data_export.dataset.pooling import Data
 
 SESSION = ["dataset", "session"]
 SEAT = [*SESSION, "seat"]

@@ -8,8 +8,8 @@ import pandas as pd
 from data_export.analysis import inference, pairs
 from data_export.analysis.measured import Measure, Measured, numbered, tally, tally_measures
 from data_export.analysis.pairs import only
+from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
-from data_export.pooling import Data
 
 APP = "split_app"
 if TYPE_CHECKING:

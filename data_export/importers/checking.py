@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from data_export.errors import SeatlabError
+from data_export.files import Row, Table
 from data_export.numbers import Values
-from seatlab.errors import SeatlabError
-from seatlab.files import Row, Table
 
 _MOST_LISTED = 20
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
+from data_export.files import Table
 from data_export.importers.checking import grouped
 from data_export.importers.lab_rows import EX_ANTE_ROUNDS, QUESTIONNAIRE, LabRow, read_rows
 from data_export.importers.recording import App, Record, Recording
-from seatlab.files import Table
 
 CONFIG, APP = "flipvote", "flipvote_app"
 PAGES = {"ChooseRule": ["choice"], "ApplyRule": ["report", "vote"], "Questionnaire": list(QUESTIONNAIRE)}

@@ -7,10 +7,10 @@ from operator import attrgetter
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from data_export.errors import SeatlabError
+from data_export.files import Row, Table, column_name
 from data_export.game_rules import rules_of
 from data_export.importers.checking import Checker, grouped
-from seatlab.errors import SeatlabError
-from seatlab.files import Row, Table, column_name
 
 if TYPE_CHECKING:
     from flipvote_app import rules

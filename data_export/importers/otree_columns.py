@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from data_export.dataset.layout import Field
+from data_export.errors import SeatlabError
+from data_export.files import Table, column_name
 from data_export.game_rules import is_namesake
 from data_export.importers.recording import App, Key
-from data_export.layout import Field
 from data_export.numbers import Values, readings
-from seatlab.errors import SeatlabError
-from seatlab.files import Table, column_name
 
 REQUIRED = (
     "session.code",

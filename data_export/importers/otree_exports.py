@@ -7,12 +7,12 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
+from data_export.dataset.layout import group_kind, matching_groups
+from data_export.errors import SeatlabError
 from data_export.importers.checking import grouped
 from data_export.importers.otree_rounds import AppRounds
 from data_export.importers.otree_rows import Export, Person, Play, Visits
 from data_export.importers.recording import Key, Record, Recording
-from data_export.layout import group_kind, matching_groups
-from seatlab.errors import SeatlabError
 
 _BOT = "otree_bot"  # oTree's own test bots
 # What Seatlab's consent app counts.

@@ -9,18 +9,10 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
+from data_export.files import Row, Table
 from data_export.importers.checking import Checker, grouped
-from data_export.importers.otree_columns import (
-    GROUP,
-    PAYOFF,
-    POSITION,
-    ROLE,
-    ROUND,
-    ExportColumns,
-    Headings,
-)
+from data_export.importers.otree_columns import GROUP, PAYOFF, POSITION, ROLE, ROUND, ExportColumns, Headings
 from data_export.importers.recording import App, Key
-from seatlab.files import Row, Table
 
 PAGE_TIMES = {
     "session_code": "text",

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from data_export.dataset import write_dataset
-from data_export.layout import Field, Layout
+from data_export.dataset.layout import Field, TableLayout
+from data_export.dataset.writer import write_dataset
 
 Key = tuple[str, str]  # a field's owner and name
 Record = dict[str, Any]
@@ -62,7 +62,7 @@ class Recording:
         with write_dataset(
             folder, {"id": self.origin, "studies": {}, "imported": about, "guessed": guessed}
         ) as dataset:
-            layout = Layout(dataset, self.fields, most_rounds, {})
+            layout = TableLayout(dataset, self.fields, most_rounds, {})
             for app, table in layout.tables.items():
                 guessed[table] = [
                     n for key, n in layout.apps[app].rounds.items() if key in self.guessed.get(app, ())

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from data_export.analysis import compare, general, quality, seats
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import findings, views, words
 from data_export.report.content import Finding, Prose, Section, Table
 from data_export.report.shared import Parts

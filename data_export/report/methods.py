@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from data_export.analysis import inference, quality, seats
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import words
 from data_export.report.content import Prose, Section
 from seatlab.kit.markup import Markup

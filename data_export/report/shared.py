@@ -8,7 +8,7 @@ import pandas as pd
 from data_export.analysis import compare, inference, questions, reference
 from data_export.analysis.arms import DESCRIPTION
 from data_export.analysis.measured import Measured
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import charts, findings, views, words
 from data_export.report.content import Block, Figure, Finding, Table
 from seatlab.kit.markup import Markup

@@ -10,10 +10,10 @@ import pandas as pd
 
 from data_export.analysis import seats
 from data_export.analysis.seats import SEAT, SESSION
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
+from data_export.dataset.stored import Stored
 from data_export.report import words
 from data_export.report.content import Prose, Section
-from data_export.stored import Stored
 from seatlab.kit.markup import Markup
 
 MOST_SEATS = 2_000

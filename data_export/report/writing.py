@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_export.cells import inert
+from data_export.dataset.cells import inert
+from data_export.dataset.pooling import Data, load
+from data_export.dataset.writing import whole_file
+from data_export.errors import SeatlabError
 from data_export.game_rules import MARKS
-from data_export.pooling import Data, load
 from data_export.report import general, methods, page, sections, transcripts, words
 from data_export.report.content import Figure, Section, Table
-from data_export.writing import whole_file
-from seatlab.errors import SeatlabError
 
 _WRITTEN = ".report-files.json"
 _KINDS = {"human": ("person", "people"), "llm": ("model seat", ""), "scripted": ("scripted seat", "")}

@@ -17,7 +17,7 @@ from otree.session import NON_EDITABLE_FIELDS, SESSION_CONFIGS_DICT
 from otree.settings import OTREE_APPS
 from sqlalchemy import types
 
-from data_export.layout import stem_of
+from data_export.dataset.layout import stem_of
 from seatlab.kit.contract import AppSettings
 from seatlab.project import SURVEY_SETTINGS
 
@@ -110,7 +110,7 @@ def code_version(*apps: str) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Game:
+class SessionConfig:
     """A session config with a study's settings. Building one raises pydantic's ValidationError."""
 
     apps: list[str]
@@ -118,7 +118,7 @@ class Game:
     checked: dict[str, AppSettings]
 
     @classmethod
-    def of(cls, config: str, overrides: Mapping[str, Any]) -> "Game":
+    def of(cls, config: str, overrides: Mapping[str, Any]) -> "SessionConfig":
         settings, apps = default_settings(config) | dict(overrides), app_sequence(config, overrides)
         classes = {app: settings_class(app) for app in apps}
         return cls(apps, settings, {app: c.model_validate(settings) for app, c in classes.items() if c})

@@ -11,8 +11,8 @@ from otree.api import WaitPage
 from otree.models import Participant
 from sqlalchemy.engine import Connection
 
-from seatlab import store
-from seatlab.bridge.snapshot import sessions_of
+from seatlab.storage import store
+from seatlab.storage.snapshot import sessions_of
 
 Awaits = Literal["group", "session", "arrivals"]
 

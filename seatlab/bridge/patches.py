@@ -9,22 +9,10 @@ from otree.channels import consumers
 from otree.channels.utils import channel_layer
 from otree.views import abstract
 
-from seatlab.bridge import (
-    admin,
-    asgi,
-    draws,
-    forms,
-    host,
-    markup,
-    network,
-    records,
-    sessions,
-    speed,
-    timeouts,
-    warm,
-    wording,
-)
-from seatlab.bridge.host import Host
+from seatlab.bridge.embed import asgi, host, network, records, sessions, wording
+from seatlab.bridge.embed.host import Host
+from seatlab.bridge.fixes import admin, draws, forms, markup, timeouts
+from seatlab.bridge.speed import caches, warm
 
 
 def apply() -> None:
@@ -47,7 +35,7 @@ def apply() -> None:
         network,
         records,
         sessions,
-        speed,
+        caches,
         timeouts,
         warm,
         wording,

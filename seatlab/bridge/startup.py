@@ -9,14 +9,13 @@ import logging
 import os
 import secrets
 import sys
-import sysconfig
 import tempfile
-import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-from seatlab.errors import SeatlabError
+from data_export.errors import SeatlabError
+from seatlab.errors import describe
 
 INSTALL_ROOT = Path(__file__).resolve().parents[2]
 
@@ -53,24 +52,6 @@ def load_project(secret_key: str | None = None, *, built_in: bool = False) -> No
     except (SystemExit, Exception) as error:
         raise SeatlabError(f"The oTree project does not load: {describe(error)}. {_MEND}") from error
     _loaded.append(project)
-
-
-def describe(error: BaseException) -> str:
-    """An error in a user's code, with the last line of theirs that ran."""
-    while inner := error.__cause__ or (isinstance(error, SystemExit) and error.__context__):
-        error = inner
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not {"site-packages", "bridge"} & set(Path(frame.filename).parts)
-        and not frame.filename.startswith(("<", sysconfig.get_path("stdlib")))
-    ]
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    if template := getattr(getattr(error, "token", error), "template_id", None):
-        place = f" in {template}"
-    return f"{type(error).__name__}: {error}{place}"
 
 
 def _import_otree(project: Path | None, secret_key: str) -> None:

@@ -4,7 +4,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from otree.api import BasePlayer, Currency
 
-from seatlab.errors import SeatlabError
+from data_export.errors import SeatlabError
 
 from .context import app_of
 from .markup import Markup

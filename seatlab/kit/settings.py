@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from seatlab.errors import SeatlabError, suggest
+from data_export.errors import SeatlabError, suggest
 
 from .contract import AppSettings
 

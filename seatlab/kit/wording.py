@@ -15,7 +15,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from seatlab.errors import SeatlabError, suggest
+from data_export.errors import SeatlabError, suggest
 
 from .markup import Markup, escape
 

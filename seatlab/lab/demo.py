@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from llm_bots.journal import read_turns
-from seatlab.folder import Folder
 from seatlab.lab.server import serving
+from seatlab.storage.folder import Folder
 from seatlab.study.load import load_study
 from seatlab.study.resume import check_unchanged
 

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Scope
 
-from seatlab import store
-from seatlab.bridge import network, snapshot
-from seatlab.bridge.host import Host
+from seatlab.bridge.embed import network
+from seatlab.bridge.embed.host import Host
 from seatlab.lab.notices import notice
+from seatlab.storage import snapshot, store
 
 
 def browser_id(scope: Scope) -> str:

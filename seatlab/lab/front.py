@@ -12,14 +12,14 @@ from starlette.responses import RedirectResponse
 from starlette.responses import Response as StarletteResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from llm_bots.mechanics import BOT_HEADER
-from seatlab import store
-from seatlab.bridge import network
-from seatlab.bridge.asgi import Response, call, routes
-from seatlab.bridge.host import Host, Origin
-from seatlab.exporting.session import has_come
+from llm_bots.pages.mechanics import BOT_HEADER
+from seatlab.bridge.embed import network
+from seatlab.bridge.embed.asgi import Response, call, routes
+from seatlab.bridge.embed.host import Host, Origin
 from seatlab.lab.door import Door, may_use_label
 from seatlab.lab.notices import notice
+from seatlab.storage import store
+from seatlab.storage.session_rows import has_come
 
 MOST_REQUEST_BYTES = 1_000_000
 

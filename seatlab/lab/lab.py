@@ -10,20 +10,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from data_export.writing import write_private_csv
+from data_export.dataset.writing import write_private_csv
+from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from llm_bots.pool import ModelPool, check_offline
+from llm_bots.providers.pool import ModelPool, check_offline
 from llm_bots.seat import Accepted, Failure
 from llm_bots.settings import ModelSettings
-from seatlab import players, store
-from seatlab.bridge import catalog, markup, sessions, snapshot, timeouts
-from seatlab.bridge.host import Host
-from seatlab.crew import Crew, is_bot
-from seatlab.errors import SeatlabError
-from seatlab.exporting.export import export_from, payment_row
-from seatlab.exporting.session import has_come
-from seatlab.folder import Folder
-from seatlab.plan import Seat, SessionPlan
+from seatlab.bridge import catalog
+from seatlab.bridge.embed import sessions
+from seatlab.bridge.embed.host import Host
+from seatlab.bridge.fixes import markup, timeouts
+from seatlab.runs import seat_agents
+from seatlab.runs.bots import Bots, is_bot
+from seatlab.storage import snapshot, store
+from seatlab.storage.export import export_from, payment_row
+from seatlab.storage.folder import Folder
+from seatlab.storage.plan import Seat, SessionPlan
+from seatlab.storage.session_rows import has_come
 from seatlab.study.load import Study, load_study
 from seatlab.study.resume import check_unchanged, enrol
 
@@ -58,7 +61,7 @@ class Terms:
 class Lab:
     def __init__(self, folder: Folder, host: Host, pool: ModelPool, address: str) -> None:
         self.folder, self.host, self.pool, self.address = folder, host, pool, address
-        self.crew = Crew(host, folder, partial(players.agent_for, pool), self._note)
+        self.bots = Bots(host, folder, partial(seat_agents.agent_for, pool), self._note)
         self.frozen: dict[int, str] = {}  # by session id: why it cannot go on
         self.warnings: list[str] = []  # for the start of the server
         self.trouble: dict[int, str] = {}  # by seat id: why its bot is not playing
@@ -66,7 +69,7 @@ class Lab:
         self.events: deque[BotEvent] = deque(maxlen=50)  # the latest answers and failures
         self.fallbacks = 0  # pages that a fallback has answered since the server started
         self.all_finished = asyncio.Event()
-        self._bots: dict[int, asyncio.Task[None]] = {}
+        self._bot_tasks: dict[int, asyncio.Task[None]] = {}
         self._changed = asyncio.Event()
         self._unfinished: set[int] = set()
         self._loop = asyncio.get_running_loop()
@@ -224,8 +227,8 @@ class Lab:
         for session, seats in playing:
             attended = any(seat.kind == "human" for seat in seats)
             for seat in seats:
-                if is_bot(seat) and not seat.finished and seat.id not in self._bots:
-                    self._bots[seat.id] = tasks.create_task(self._play(session, seat, attended))
+                if is_bot(seat) and not seat.finished and seat.id not in self._bot_tasks:
+                    self._bot_tasks[seat.id] = tasks.create_task(self._play(session, seat, attended))
         before, self._unfinished = self._unfinished, {session.id for session, _ in playing}
         if self._unfinished - before:
             self.all_finished.clear()
@@ -244,7 +247,7 @@ class Lab:
 
     async def _play(self, session: Any, seat: Any, attended: bool) -> None:
         try:
-            await self.crew.play(session, seat, attended=attended)
+            await self.bots.play(session, seat, attended=attended)
             self.trouble.pop(seat.id, None)
             self.failing.pop(seat.id, None)
         except Exception as error:
@@ -253,7 +256,7 @@ class Lab:
                 log.error("Seat %s of %s stopped and will try again: %s", seat.number, session.name, problem)
             self.trouble[seat.id] = problem
             await asyncio.sleep(_RETRY_AFTER)
-        del self._bots[seat.id]
+        del self._bot_tasks[seat.id]
 
     def _note(self, session: Any, seat: Any, event: Accepted | Failure) -> None:
         self.trouble.pop(seat.id, None)

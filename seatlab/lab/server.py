@@ -16,17 +16,17 @@ import ifaddr
 import uvicorn
 from starlette.types import ASGIApp
 
+from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
 from llm_bots.journal import spent
-from llm_bots.pool import ModelPool
-from seatlab.bridge import network
-from seatlab.bridge.host import Host
-from seatlab.errors import SeatlabError
-from seatlab.exporting.export import export_from
-from seatlab.folder import Folder
+from llm_bots.providers.pool import ModelPool
+from seatlab.bridge.embed import network
+from seatlab.bridge.embed.host import Host
 from seatlab.lab.console import console
 from seatlab.lab.front import front
 from seatlab.lab.lab import Lab
+from seatlab.storage.export import export_from
+from seatlab.storage.folder import Folder
 from seatlab.study.load import Study
 from seatlab.study.resume import check_unchanged
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from seatlab.agents import is_other
+from seatlab.study.agents import is_other
 from seatlab.study.problems import KeyPath, Problem, unknown
 from seatlab.study.schema import SEAT_KEYS, StudyFile
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from llm_bots.pool import outside_host
-from seatlab import agents
+from llm_bots.providers.pool import outside_host
 from seatlab.bridge import catalog
 from seatlab.kit.contract import FILE_CONTENTS, SessionInfo
-from seatlab.labels import read_labels
-from seatlab.plan import Seat, SessionPlan
+from seatlab.storage.plan import Seat, SessionPlan
+from seatlab.study import agents
 from seatlab.study.changes import Draft
 from seatlab.study.factors import BASELINE, Condition, Level, read_factors
-from seatlab.study.files import read_file_settings
+from seatlab.study.file_settings import read_file_settings
+from seatlab.study.labels import read_labels
 from seatlab.study.problems import Problem, at, unknown
 from seatlab.study.replay import RecordedSeat, Recording
 from seatlab.study.schema import MOST_SEATS_IN_A_SESSION, StudyFile
@@ -37,7 +37,7 @@ class Cell:
     reader: SeatReader
     recording: Recording | None = None
     study: StudyFile = field(init=False)
-    game: catalog.Game = field(init=False)
+    game: catalog.SessionConfig = field(init=False)
     tables: list[Seats] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class Cell:
             self._check_replay()
             self.settings, self.files = self._settings()
             with at("settings"):
-                self.game = catalog.Game.of(self.study.config, self.settings)
+                self.game = catalog.SessionConfig.of(self.study.config, self.settings)
             self.tables = [self._table(self.draft, index) for index in range(len(self.study.seats))]
             self._check_seat_count()
             self.sampled = self._sampled_factors()
@@ -215,7 +215,7 @@ class Cell:
                 raise Problem(path, f'"{key}" is the same for all seats. Put it under [settings].')
         if seats.table.settings:
             with at("seats", index, "settings"):
-                catalog.Game.of(self.study.config, self.settings | seats.table.settings)
+                catalog.SessionConfig.of(self.study.config, self.settings | seats.table.settings)
         return seats
 
     def _check_seat_count(self) -> None:
@@ -282,7 +282,9 @@ class Cell:
             if table.seat.kind == "human" and table.table.count:
                 own = table.table.settings
                 with at(*(("seats", index, "settings") if own else ("settings",))):
-                    for settings in catalog.Game.of(self.study.config, self.settings | own).checked.values():
+                    for settings in catalog.SessionConfig.of(
+                        self.study.config, self.settings | own
+                    ).checked.values():
                         settings.check_people()
 
 

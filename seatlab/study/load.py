@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from data_export.errors import SeatlabError, suggest
+from data_export.files import read_text, read_toml, typed_path
 from llm_bots.settings import ModelSettings
-from seatlab import presets
-from seatlab.agents import ANY_MODEL
 from seatlab.bridge import catalog
-from seatlab.errors import SeatlabError, suggest
-from seatlab.files import read_text, read_toml, typed_path
+from seatlab.study import presets
+from seatlab.study.agents import ANY_MODEL
 from seatlab.study.changes import Change, Draft, flatten
 from seatlab.study.design import Cell
 from seatlab.study.factors import Condition, conditions, read_factors

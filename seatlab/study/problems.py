@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from seatlab.errors import SeatlabError, suggest
+from data_export.errors import SeatlabError, suggest
 
 # The way to a value, such as ("seats", 0, "temperature").
 KeyPath = tuple[str | int, ...]

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from data_export.errors import SeatlabError
+from data_export.files import read_table
 from seatlab.bridge import catalog
-from seatlab.errors import SeatlabError
-from seatlab.files import read_table
 from seatlab.study.changes import Change, Draft
 from seatlab.study.factors import Condition
 from seatlab.study.problems import Problem

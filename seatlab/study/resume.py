@@ -5,11 +5,11 @@ import json
 from typing import Any
 from urllib.parse import urlsplit
 
-from llm_bots.pool import outside_host
-from seatlab import agents
+from data_export.errors import SeatlabError
+from llm_bots.providers.pool import outside_host
 from seatlab.bridge import catalog
-from seatlab.errors import SeatlabError
-from seatlab.folder import Folder
+from seatlab.storage.folder import Folder
+from seatlab.study import agents
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
 from seatlab.study.seats import Seats

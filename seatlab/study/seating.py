@@ -7,7 +7,7 @@ import itertools
 import random
 from collections.abc import Sequence
 
-from seatlab.plan import Seat
+from seatlab.storage.plan import Seat
 
 
 def draw_order(

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from data_export.errors import SeatlabError
+from data_export.files import read_text, typed_path
 from llm_bots.settings import ModelSettings
-from seatlab import agents
-from seatlab.errors import SeatlabError
-from seatlab.files import read_text, typed_path
-from seatlab.personas import Persona, fill_personas
-from seatlab.plan import Seat
+from seatlab.storage.plan import Seat
+from seatlab.study import agents
+from seatlab.study.personas import Persona, fill_personas
 from seatlab.study.problems import Problem, at, unknown
 from seatlab.study.schema import MODEL_KEYS, SEAT_KEYS, SeatTable, StudyFile
 from seatlab.study.wording import Wording, read_wording

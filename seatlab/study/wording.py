@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llm_bots.frame import check_frame
+from data_export.errors import SeatlabError, suggest
+from data_export.files import read_text, read_toml
+from llm_bots.prompts.frame import check_frame
 from seatlab.bridge import catalog
-from seatlab.errors import SeatlabError, suggest
-from seatlab.files import read_text, read_toml
 from seatlab.kit.wording import KIT, check_overrides
 from seatlab.study.changes import flatten
 

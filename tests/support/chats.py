@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from llm_bots.chat import Request
 from llm_bots.journal import Journal
-from llm_bots.pool import ModelPool, RetryPolicy
+from llm_bots.providers.pool import ModelPool, RetryPolicy
 from llm_bots.settings import ModelSettings
 from tests.support.standin import MODEL
 

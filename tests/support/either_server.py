@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.lab import Client, Server
 from tests.support.stock_otree import StockOtree, stock_otree
 
-HAZARDS = Path(__file__).parents[1] / "hazards"
+HAZARDS = Path(__file__).parents[1] / "projects" / "hazards"
 
 
 class SeatlabOtree(StockOtree):

@@ -1,4 +1,4 @@
-"""Sessions of tests/foreign, and what oTree must have stored after them, whatever the transport.
+"""Sessions of tests/projects/foreign, and what oTree must have stored after them, whatever the transport.
 
 `Case.check(rows)` takes a function from an app's name to its rows, sorted by round and then seat. A row maps
 "player.FIELD" and "group.FIELD" to text as oTree exports it, or to Python values.

@@ -21,11 +21,11 @@ from unittest import mock
 
 import tomlkit
 
-from llm_bots import mechanics
-from llm_bots.reading import read_page
+from llm_bots.pages import mechanics
+from llm_bots.pages.reading import read_page
 from llm_bots.scripted import RandomAgent
-from llm_bots.transport import Page
-from seatlab.exporting.export import export
+from llm_bots.transport import ServedPage
+from seatlab.storage.export import export
 
 SEATLAB = [sys.executable, "-m", "seatlab"]
 _ENVIRONMENT = threading.Lock()  # threads that patch it at once would leave a patch behind
@@ -169,7 +169,7 @@ class Client:
             self.status = response.status
             headers = {name.lower(): value for name, value in response.headers.items()}
             html = response.read().decode(errors="replace")
-            return Page(urllib.parse.urlsplit(response.url).path, html, headers)
+            return ServedPage(urllib.parse.urlsplit(response.url).path, html, headers)
 
 
 class Person(Client):

@@ -1,6 +1,6 @@
 """Pages in oTree's layout, for markup and faults that a real server does not give on demand."""
 
-from llm_bots.transport import Page
+from llm_bots.transport import ServedPage
 
 NEXT = "<button>Next</button>"
 
@@ -13,4 +13,4 @@ def page(content, *, index=1, seconds=None, error=None, after=""):
         f'<script id="websocket-redirect"></script>{timer}{after}'
     )
     headers = {} if error is None else {"otree-redisplay-with-errors": "1"}
-    return Page(f"/p/c0de/game/Choice/{index}", html, headers)
+    return ServedPage(f"/p/c0de/game/Choice/{index}", html, headers)

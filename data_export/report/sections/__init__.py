@@ -8,7 +8,7 @@ import pkgutil
 from importlib import import_module
 from types import ModuleType
 
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 
 
 def modules_for(data: Data) -> list[ModuleType]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from data_export.analysis import compare, distance, flipvote, inference, thesis
 from data_export.analysis.flipvote import LAB, FlipVote
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import charts, findings, flipvote_charts, views, words
 from data_export.report.content import Finding, Section
 from data_export.report.flipvote_charts import STAGE_NAMES, treatment_name

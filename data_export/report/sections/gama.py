@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from data_export.analysis import gama, gama_moves, seats
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import canvas, charts, views, words
 from data_export.report.content import Block, Figure, Finding, Prose, Section, Table
 from data_export.report.shared import KIND_NAMES

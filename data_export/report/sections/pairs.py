@@ -7,7 +7,7 @@ import pandas as pd
 
 from data_export.analysis import biases, compare, dilemma, guo, inference, pairs, reference, split
 from data_export.analysis.measured import Measured
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import canvas, charts, findings, views, words
 from data_export.report.content import Finding, Section
 from data_export.report.shared import INTERVALS, Parts, games_title

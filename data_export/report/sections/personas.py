@@ -6,7 +6,7 @@ import pandas as pd
 
 from data_export.analysis import dilemma, inference, personas, reference, split
 from data_export.analysis.personas import GROUP
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import charts, findings, views, words
 from data_export.report.content import Block, Figure, Finding, Section, Table
 from data_export.report.shared import DOTS, GAME_NAMES

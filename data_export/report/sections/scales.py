@@ -8,7 +8,7 @@ import pandas as pd
 from data_export.analysis import inference, scales, scales_effects
 from data_export.analysis.scales import STEERING, UNSTEERED, Answers
 from data_export.analysis.seats import PEOPLE
-from data_export.pooling import Data
+from data_export.dataset.pooling import Data
 from data_export.report import canvas, charts, findings, views, words
 from data_export.report.content import Block, Figure, Finding, Section, Table
 

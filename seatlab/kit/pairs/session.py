@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from otree.api import BasePlayer, BaseSubsession, models
 
-from seatlab.errors import SeatlabError
+from data_export.errors import SeatlabError
 
 from .. import payment, quiz, seating
 from ..context import app_settings, settings_of, texts_of

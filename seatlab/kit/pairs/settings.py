@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from seatlab.errors import suggest
+from data_export.errors import suggest
 
 from ..draws import rng
 from ..matching import matching_group_sizes

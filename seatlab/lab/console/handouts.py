@@ -11,14 +11,13 @@ from typing import Any
 
 import segno
 
-from data_export.dataset import pack
-from data_export.writing import write_private_csv
-from seatlab import store
-from seatlab.bridge import snapshot
-from seatlab.crew import is_bot
-from seatlab.errors import SeatlabError
-from seatlab.exporting.export import export_from, payment_row
+from data_export.dataset.writer import pack
+from data_export.dataset.writing import write_private_csv
+from data_export.errors import SeatlabError
 from seatlab.lab.lab import Lab
+from seatlab.runs.bots import is_bot
+from seatlab.storage import snapshot, store
+from seatlab.storage.export import export_from, payment_row
 
 WEB = Path(__file__).parent / "web"
 

@@ -11,7 +11,7 @@ from typing import Literal
 from llm_bots.chat import Request
 from llm_bots.errors import BotError
 from llm_bots.journal import Journal
-from llm_bots.pool import ModelPool, RetryPolicy, check_offline, price_of
+from llm_bots.providers.pool import ModelPool, RetryPolicy, check_offline, price_of
 from llm_bots.settings import ModelSettings
 from seatlab.lab.lab import Lab
 from seatlab.study.load import Study

@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from seatlab.errors import SeatlabError
-from seatlab.folder import lab_seed
 from seatlab.lab.console import handouts, studies
 from seatlab.lab.console.preflight import preflight
 from seatlab.lab.console.state import Watch
 from seatlab.lab.lab import Lab, Terms
+from seatlab.storage.folder import lab_seed
 from seatlab.study.load import Study
 
 # No form can send this header, and a browser lets no other site's script send it without our consent.
@@ -183,7 +183,7 @@ class _Console:
         await self._lab.free_label(_read(_One, await request.body()).id)
 
     async def _pause(self, request: Request) -> None:
-        moving = self._lab.crew.moving
+        moving = self._lab.bots.moving
         (moving.clear if _read(_Pause, await request.body()).paused else moving.set)()
 
     async def _retry_models(self, request: Request) -> None:

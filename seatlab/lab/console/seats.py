@@ -9,15 +9,15 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
-from llm_bots.pool import price_of
-from seatlab import store
-from seatlab.bridge import monitor, snapshot
+from llm_bots.providers.pool import price_of
+from seatlab.bridge import monitor
 from seatlab.bridge.monitor import Place
-from seatlab.crew import is_bot
-from seatlab.exporting.export import payment_row
-from seatlab.exporting.session import has_come
 from seatlab.lab.lab import Lab, Terms
-from seatlab.plan import Seat
+from seatlab.runs.bots import is_bot
+from seatlab.storage import snapshot, store
+from seatlab.storage.export import payment_row
+from seatlab.storage.plan import Seat
+from seatlab.storage.session_rows import has_come
 
 
 @dataclass(frozen=True)

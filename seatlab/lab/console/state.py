@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from llm_bots.seat import Failure
-from seatlab import store
 from seatlab.bridge import monitor
 from seatlab.lab.console.seats import Roster, seat_rows
 from seatlab.lab.lab import BotEvent, Lab
+from seatlab.storage import store
 
 _MOST_EVENTS = 25
 _LONGEST_TEXT = 1_500
@@ -66,8 +66,8 @@ class Watch:
             roster = self._rosters[tally.code]
             prices |= roster.prices | (roster.replacement_prices if tally.replaced else set())
         return {
-            "paused": not lab.crew.moving.is_set(),
-            "playing": len(lab.crew.transports),
+            "paused": not lab.bots.moving.is_set(),
+            "playing": len(lab.bots.transports),
             "calls": totals.calls,
             "in_flight": totals.in_flight,
             "errors": totals.errors,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seatlab import presets
-from seatlab.errors import SeatlabError
-from seatlab.files import read_toml
+from data_export.errors import SeatlabError
+from data_export.files import read_toml
+from seatlab.study import presets
 from seatlab.study.load import Study, load_study
 
 # Other agents, such as python:FILE.py:CLASS, would name a file to run.

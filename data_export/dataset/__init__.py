@@ -1,0 +1,1 @@
+"""The dataset's columns, and writing and loading it."""

@@ -1,0 +1,1 @@
+"""From Screens to messages, and from a reply to an answer."""

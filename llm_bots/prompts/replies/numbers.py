@@ -1,0 +1,59 @@
+"""Numbers as people and models write them."""
+
+import re
+from decimal import Decimal
+
+from llm_bots.prompts.replies.problems import BadValue
+from llm_bots.screen import Question
+
+MAX_DIGITS = 15  # on either side of the point; a float holds no more
+_CURRENCY = r"(?:[$€£¥₹]|(?:eur|usd|gbp|chf)(?![a-z]))"
+_SIGN = "[-+−–‐‑]"
+NUMBER = re.compile(
+    rf"(?:(?P<sign>{_SIGN})(?:{_CURRENCY} ?)?|{_CURRENCY} ?(?P<late_sign>{_SIGN})?)?"
+    r"(?P<digits>[0-9]+(?:[.,][0-9]+)*+|\.[0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?(?!\w)",
+    re.IGNORECASE,
+)
+_WITH_UNIT = re.compile(
+    rf"{NUMBER.pattern} ?(?:{_CURRENCY}|%|euros?|dollars?|points?|tokens?)?", re.IGNORECASE
+)
+
+
+def to_decimal(number: re.Match[str]) -> Decimal:
+    """The value of a match of NUMBER."""
+    sign = "" if (number["sign"] or number["late_sign"] or "+") == "+" else "-"
+    return Decimal(sign + _with_point(number["digits"]) + (number["exponent"] or ""))
+
+
+def _with_point(digits: str) -> str:
+    # 1,234 is about one in Germany and over a thousand in Britain. Prompts ask for a decimal point, so 1.234
+    # is taken at its word, but nobody who means two and a half has cause to write 2.500.
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3}|\.\d\d0)", digits):
+        raise BadValue("unclear_number")
+    if re.fullmatch(r"\d*[.,]?\d+", digits):
+        return digits.replace(",", ".")
+    if grouped := re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", digits):
+        return f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
+    raise BadValue("unclear_number")
+
+
+def amount(label: str) -> Decimal | None:
+    """The number, if the label is nothing but a number with its unit."""
+    try:
+        return to_decimal(number) if (number := _WITH_UNIT.fullmatch(label.strip())) else None
+    except BadValue:
+        return None
+
+
+def checked(number: Decimal, question: Question) -> str:
+    """The number as the form takes it."""
+    low, high = question.minimum, question.maximum
+    if (low is not None and number < low) or (high is not None and number > high):
+        raise BadValue("out_of_range")
+    if number and not -MAX_DIGITS <= number.adjusted() < MAX_DIGITS:
+        raise BadValue("out_of_range")
+    if number == int(number):
+        return str(int(number))
+    if question.kind == "integer":
+        raise BadValue("not_whole")
+    return f"{number:f}".rstrip("0")

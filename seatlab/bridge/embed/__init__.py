@@ -1,0 +1,1 @@
+"""Run oTree inside this process, and record what happens in it."""

@@ -1,0 +1,228 @@
+"""oTree running inside this process, on one database, one transaction at a time."""
+
+import asyncio
+import gc
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import otree.database
+import sqlalchemy as sa
+from otree.channels import consumers
+from otree.database import DBWrapper
+from otree.models import Session
+from sqlalchemy.engine import Engine
+
+from data_export.errors import SeatlabError
+from seatlab.bridge.embed import schema
+from seatlab.storage.plan import SessionPlan
+
+# Set in a thread that reads a snapshot of the database beside play.
+reader: ContextVar[Any] = ContextVar("reader", default=None)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who is behind the request that is being handled."""
+
+    source: str = "timeout"  # the server's own requests, and an admin's "advance", answer nothing
+    reason: str = ""
+    seconds: float | None = None
+    paced_seconds: float | None = None
+    templates: Mapping[str, str] = field(default_factory=dict)
+
+
+class Orm(sa.orm.Session):
+    """One request's view of the database, as oTree has it. All share the Host's transaction."""
+
+    def __init__(self, host: "Host", session_id: int | None = None) -> None:
+        super().__init__(bind=host.connection)
+        self.host, self.session_id = host, session_id
+
+    def settle(self) -> None:
+        """What a commit by oTree does for the app: later reads give values as the database holds them."""
+        self.flush()
+        self.expire_all()
+
+    def end_request(self) -> bool:
+        """Whether it can serve the next request too."""
+        return False
+
+    def changed_in_bulk(self) -> None:
+        self.host.outdated.update(self.host.warm)
+
+
+class Host:
+    """Use as a context manager, inside the event loop. Only one can be open at a time.
+
+    With `commit_every`, changes reach the disk that many seconds late. That suits pilots, whose journal
+    replays what a crash undoes, but never people.
+    """
+
+    current: ClassVar["Host"]
+    warm_orm: ClassVar[type[Orm]] = Orm
+    _open: ClassVar[bool] = False
+    # Modules that hold back writes, or keep what they have read, add to these.
+    write_held_back: ClassVar[list[Callable[["Host"], None]]] = []
+    after_rollback: ClassVar[list[Callable[[], None]]] = []
+    on_close: ClassVar[list[Callable[[], None]]] = []
+
+    def __init__(self, engine: Engine, folder_id: str, backups: Path, *, commit_every: float = 0) -> None:
+        self.engine, self.folder_id, self._commit_every = engine, folder_id, commit_every
+        self.backup = schema.prepare(engine, backups)
+        self.connection = engine.connect().execution_options(compiled_cache=sa.util.LRUCache(500))
+        self.lock = asyncio.Lock()
+        self.origin = Origin()
+        self.warm: dict[int, Orm] = {}  # by session id
+        self.outdated: set[int] = set()  # sessions whose rows something else has changed
+        self._orm: Orm | None = None
+        self._used: set[Orm] = set()  # since the last commit
+        self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
+        self._lost_moves = False
+        self._bot_lane = asyncio.Lock()
+        self._loop = asyncio.get_running_loop()
+        # A lab server sets these.
+        self.plan_session: Callable[[str, int, dict[str, Any]], SessionPlan] | None = None
+        self.on_new_bots: Callable[[], None] = lambda: None
+        self.keeps_deadlines = False
+
+    def __enter__(self) -> "Host":
+        if Host._open:
+            raise SeatlabError("This Python process is already running a study or a server.")
+        Host.current, Host._open = self, True
+        # Python's default searches the rows in memory for garbage so often that it takes a seventh of a run.
+        self._gc_threshold = gc.get_threshold()
+        gc.collect(1)
+        gc.freeze()
+        gc.set_threshold(50_000, 4, 4)
+        otree.database.engine = self.engine
+        # Session creation and async live methods skip oTree's lock, though they share its connection.
+        consumers.lock2 = consumers._OTreeAsyncJsonWebsocketConsumer.lock = self.lock
+        consumers.BaseCreateSession.lock = self.lock
+        consumers.session_scope = self.transaction
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._roll_back()
+        self.connection.close()
+        self.engine.dispose()
+        for forget in Host.on_close:
+            forget()
+        gc.unfreeze()
+        gc.set_threshold(*self._gc_threshold)
+        Host._open = False
+
+    @property
+    def orm(self) -> Orm:
+        if self._orm is None:
+            self._orm = Orm(self)
+            self._used.add(self._orm)
+        return self._orm
+
+    def focus(self, session_id: int, *, only_if_warm: bool = False) -> None:
+        """The rest of this transaction concerns one session, whose rows stay in memory afterwards."""
+        if session_id not in self.warm and not only_if_warm:
+            self.warm[session_id] = Host.warm_orm(self, session_id)
+        if session_id in self.warm:
+            self._orm = self.warm[session_id]
+            self._used.add(self._orm)
+
+    @contextmanager
+    def transaction(self, origin: Origin | None = None) -> Iterator[None]:
+        """All of it reaches the database, or none. The caller holds the lock."""
+        self.origin = origin or Origin()
+        try:
+            yield
+            if self._orm is not None and not self._orm.end_request():
+                self._retire(self._orm)
+            if time.monotonic() >= self._committed_at + self._commit_every:
+                self.commit()
+            while self.outdated:
+                if stale := self.warm.get(self.outdated.pop()):
+                    self._retire(stale)
+        except BaseException:
+            self._lost_moves = self._commit_every > 0
+            self._roll_back()
+            raise
+        finally:
+            self._orm = None
+
+    @asynccontextmanager
+    async def turn(self, origin: Origin | None = None) -> AsyncIterator[None]:
+        async with self.lock:
+            with self.transaction(origin):
+                yield
+
+    @asynccontextmanager
+    async def bot_turn(self, origin: Origin | None = None) -> AsyncIterator[None]:
+        """Bots queue among themselves first, so a person never waits behind more than one of them."""
+        async with self._bot_lane:
+            await asyncio.sleep(0)  # lets the loop read people's requests and models' replies
+            if self._lost_moves:
+                await asyncio.Future()  # other seats are now ahead of the database; the run is stopping
+            async with self.turn(origin):
+                yield
+
+    def commit(self) -> None:
+        for write in Host.write_held_back:
+            write(self)
+        for orm in self._used:
+            orm.flush()
+        self._used.clear()
+        self._transaction.commit()
+        self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run it once the current step is over. oTree's admin pages create sessions in a thread."""
+        asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def execute(self, statement: Any, *rows: Any, **values: Any) -> Any:
+        return self.connection.execute(statement, *rows, **values)
+
+    def undo(self) -> None:
+        """Take back what this transaction has done so far, for a caller that reports the error itself."""
+        self._roll_back()
+
+    def _retire(self, orm: Orm) -> None:
+        for write in Host.write_held_back:
+            write(self)
+        orm.flush()
+        orm.close()
+        self._used.discard(orm)
+        if orm.session_id is not None:
+            self.warm.pop(orm.session_id, None)
+
+    def _roll_back(self) -> None:
+        self._transaction.rollback()
+        self._transaction = self.connection.begin()
+        for orm in self._used:
+            self.warm.pop(orm.session_id or 0, None)
+            orm.close()
+        self._used.clear()
+        self._orm = None
+        for forget in Host.after_rollback:
+            forget()
+
+
+def install() -> None:
+    DBWrapper._db = property(lambda db: reader.get() or Host.current.orm)
+    # oTree commits in the middle of requests, for instance when a payoff is set, so a hook that fails
+    # halfway leaves half its work behind and runs again. Only the Host commits.
+    DBWrapper.commit = lambda db: db._db.settle()
+    sa.event.listen(Orm, "before_flush", _note_other_sessions)
+    for event in ("after_bulk_update", "after_bulk_delete"):
+        sa.event.listen(Orm, event, lambda change: change.session.changed_in_bulk())
+
+
+def _note_other_sessions(orm: Orm, *_: object) -> None:
+    new = orm.new
+    for row in (*orm.dirty, *orm.deleted, *new):
+        owner = row.id if isinstance(row, Session) else getattr(row, "__dict__", {}).get("session_id", 0)
+        if owner == 0 and orm.session_id is None and row not in new:
+            orm.changed_in_bulk()  # a row that may belong to any session
+        elif owner and owner != orm.session_id:
+            orm.host.outdated.add(owner)

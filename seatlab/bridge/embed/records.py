@@ -1,0 +1,162 @@
+"""Record each answer's source and time, and each seat's payment, in the transaction that changes them."""
+
+import re
+import time
+from typing import Any
+
+import sqlalchemy as sa
+from otree import common2
+from otree.api import BaseGroup, Page, cu
+from otree.models import Participant, Session
+from otree.models_concrete import PageTimeBatch
+
+from data_export.dataset.cells import cell_text, number_text
+from seatlab.bridge.embed import sessions
+from seatlab.bridge.embed.endings import meaning_of_dead_end
+from seatlab.bridge.embed.host import Host
+from seatlab.bridge.fixes import markup
+from seatlab.kit.contract import DECLINED, KEY
+from seatlab.storage import store
+
+_WAY_ON = re.compile(rb"<button|type=.?submit|remainingTimeoutSeconds|otree-live|\.submit\(", re.IGNORECASE)
+
+_seat = store.seats.c
+_ADD_VISIT = store.visits.insert()
+_ADD_PAGE_TIMES = PageTimeBatch.__table__.insert()
+_SHOWN = sa.select([_seat.shown_index, _seat.shown_at]).where(_seat.id == sa.bindparam("seat"))
+_UPDATE_SEAT = store.seats.update(_seat.id == sa.bindparam("seat"))
+_UPDATE_UNREPLACED_SEAT = _UPDATE_SEAT.where(_seat.replaced_index.is_(None))
+
+_stock_get = Page.get
+_stock_record_completion = Page._record_page_completion_time
+_repriced: set[Participant] = set()
+_visits: list[dict[str, Any]] = []
+_page_times: list[str] = []
+
+
+def install() -> None:
+    Page.get = _get
+    Page._record_page_completion_time = _record_completion
+    sa.event.listen(Participant.payoff, "set", lambda participant, *_: _repriced.add(participant))
+    # An admin can edit the show-up fee or the value of a point.
+    sa.event.listen(Session.config, "set", _reprice_session)
+    # oTree buffers page times in memory, where a crash loses them.
+    common2.write_row_to_page_buffer = lambda row: _page_times.append(",".join(map(str, vars(row).values())))
+    Host.write_held_back += [_write_visits, _write_payments, _write_page_times]
+    Host.after_rollback += [_visits.clear, _repriced.clear, _page_times.clear]
+
+
+def mark_finished(host: Host, seat_id: int) -> None:
+    host.execute(_UPDATE_SEAT, seat=seat_id, finished=True)
+
+
+def _get(page: Any) -> Any:
+    response = _stock_get(page)
+    host = Host.current
+    # The server loads pages for a closed browser. Bots report their own end.
+    if response.status_code == 200 and host.origin.source in ("human", "timeout"):
+        seat, index = page.participant.id, page._index_in_pages
+        if host.execute(_SHOWN, seat=seat).first().shown_index != index:  # a reload keeps the clock running
+            is_last = index == page.participant._max_page_index and not page.has_form()
+            is_dead_end = not is_last and not _WAY_ON.search(response.body)
+            changes: dict[str, Any] = {
+                "finished": is_last or (is_dead_end and meaning_of_dead_end(page.participant) == "end")
+            }
+            if host.origin.source == "human":
+                changes |= {"shown_index": index, "shown_at": time.time()}
+                _keep_instructions(host, page, response.body.decode())
+            host.execute(_UPDATE_SEAT, seat=seat, **changes)
+    return response
+
+
+def _keep_instructions(host: Host, page: Any, html: str) -> None:
+    """A model that takes the seat over must have read what the person has."""
+    if page.has_form() or page.session._vars[KEY]["replacement"] != "llm":
+        return
+    if page.round_number == 1 or "data-instructions" in html:
+        who = page.participant
+        host.execute(
+            store.pages_read.insert(),
+            session_id=who.session_id,
+            seat_id=who.id,
+            app=page._lookup.app_name,
+            path=who._url_i_should_be_on(),
+            html=re.sub(rf"(?<!\w){re.escape(who.label)}(?!\w)", "", html)
+            if _is_telling(who.label)
+            else html,
+        )
+
+
+def _is_telling(label: str | None) -> bool:
+    """A label such as "12" names nobody, and may stand on the page for another reason."""
+    return bool(label and len(label) > 2 and not label.isdigit())
+
+
+def _record_completion(page: Any) -> None:
+    """oTree calls this once it has accepted a page and run `before_next_page`."""
+    _stock_record_completion(page)
+    host, participant, now = Host.current, page.participant, time.time()
+    origin = host.origin
+    seconds = origin.seconds
+    if origin.source == "human":
+        shown = host.execute(_SHOWN, seat=participant.id).first()
+        seconds = now - shown.shown_at if shown.shown_index == page._index_in_pages else None
+    form = getattr(page, "form", None)
+    answers = _answers(form, page.timeout_happened) if form else {}
+    visit = {
+        "session_id": participant.session_id,
+        "seat_id": participant.id,
+        "page_index": page._index_in_pages,
+        "app": page._lookup.app_name,
+        "round": page.round_number,
+        "page": type(page).__name__,
+        "owner": "group" if form and isinstance(form.instance, BaseGroup) else "player",
+        "answers": answers,
+        "source": "timeout" if page.timeout_happened else origin.source,
+        "reason": origin.reason.replace("\0", ""),
+        "seconds": seconds,
+        "paced_seconds": origin.paced_seconds,
+        "left_at": now,
+    }
+    _visits.append(visit)
+    markup.remember(participant.session_id, answers.values())
+    if participant._index_in_pages == participant._max_page_index:
+        mark_finished(host, participant.id)
+    if participant._vars.get(DECLINED) and participant._vars[KEY]["kind"] == "human":
+        sessions.hand_over(host, participant.id, "declined")
+
+
+def _answers(form: Any, timed_out: bool) -> dict[str, str]:
+    """What the seat sent or, after a timeout, what the app went on with."""
+    return {
+        name: cell_text(form.instance.field_maybe_none(name) if timed_out else form[name].data)
+        for name in form.field_names
+    }
+
+
+def _reprice_session(session: Session, *_: object) -> None:
+    if sa.inspect(session).persistent:
+        _repriced.update(session.get_participants())
+
+
+def _write_visits(host: Host) -> None:
+    if _visits:
+        host.execute(_ADD_VISIT, _visits)
+        _visits.clear()
+
+
+def _write_payments(host: Host) -> None:
+    if _repriced:
+        rows = []
+        for participant in _repriced:
+            # An app may have assigned a plain number, which only the database would turn into currency.
+            owed = participant.session._get_payoff_plus_participation_fee(cu(participant.payoff))
+            rows.append({"seat": participant.id, "payment": number_text(owed)})
+        _repriced.clear()
+        host.execute(_UPDATE_UNREPLACED_SEAT, rows)
+
+
+def _write_page_times(host: Host) -> None:
+    if _page_times:
+        host.execute(_ADD_PAGE_TIMES, text="\n".join(_page_times) + "\n")
+        _page_times.clear()

@@ -1,0 +1,268 @@
+"""Create a session from its plan, and hand a person's seat to a bot."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Literal
+from unittest import mock
+
+import otree.lookup
+import otree.session
+import otree.views.rest
+import sqlalchemy as sa
+from otree import common
+from otree.channels.utils import auto_advance_group, sync_group_send
+from otree.database import db
+from otree.lookup import PageLookup
+from otree.models import Participant, Session
+
+from data_export.dataset.cells import number_text
+from data_export.errors import SeatlabError
+from llm_bots.errors import BotError
+from seatlab.bridge import catalog
+from seatlab.bridge.embed.host import Host
+from seatlab.bridge.fixes import markup
+from seatlab.bridge.fixes.draws import seeded
+from seatlab.errors import describe
+from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
+from seatlab.storage import files, store
+from seatlab.storage.plan import Seat, SessionPlan
+
+Why = Literal["declined", "dropout", "absent"]
+
+_stock_create = otree.session.create_session
+_stock_run_creating_session = otree.session.run_creating_session_functions
+_page_tables: dict[str, dict[int, PageLookup]] = {}
+
+
+def install() -> None:
+    otree.session.create_session = otree.views.rest.create_session = _create_from_admin
+    for config in otree.session.SESSION_CONFIGS_DICT.values():
+        config.update(catalog.BOT_FIELDS | config)
+    # oTree keeps 32 of these tables, and builds them from NUM_ROUNDS, not from the session's own rounds.
+    otree.lookup._get_session_lookups = _page_table
+    Host.on_close.append(_page_tables.clear)
+    Host.after_rollback.append(_page_tables.clear)
+
+
+def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) -> Session:
+    """Inside a transaction, so a crash leaves either the whole session or none."""
+    files.keep(host.connection, plan.files)
+    game = catalog.SessionConfig.of(plan.config, plan.settings)
+    layout = game.layout(plan.info["seed"])
+
+    def seat_then_create(session: Session, progress: Any) -> None:
+        _seat_participants(host, session, plan, place, game.settings, layout)
+        with seeded(plan.info["seed"], "creating_session"):
+            _stock_run_creating_session(session, progress)
+
+    untouched = set(host.warm) - host.outdated
+    with (
+        _only_rounds(layout),
+        mock.patch.dict(otree.session.SESSION_CONFIGS_DICT[plan.config], app_sequence=game.apps),
+        mock.patch("otree.session.run_creating_session_functions", seat_then_create),
+    ):
+        try:
+            session = _stock_create(
+                plan.config,
+                num_participants=len(plan.seats),
+                modified_session_config_fields=plan.settings,
+                **{"label": plan.name} | otree_options,
+            )
+        except Exception as error:
+            raise SeatlabError(f"Creating session {plan.name} failed: {describe(error)}") from error
+    if plan.info["stratified"]:
+        _check_composition(session, plan, game)
+    # Links for a whole session or room hand out the first unvisited seat, so bots take theirs now.
+    for participant, number in zip(session.get_participants(), plan.order, strict=True):
+        if plan.seats[number - 1].kind != "human":
+            participant.initialize(None)
+    host.orm.flush()
+    host.outdated -= untouched  # creating updates in bulk, but only its own rows
+    return session
+
+
+def _create_from_admin(
+    session_config_name: str,
+    *,
+    num_participants: int,
+    modified_session_config_fields: dict[str, Any] | None = None,
+    **options: Any,
+) -> Session:
+    host = Host.current
+    assert host.plan_session, "only a server has admin pages"
+    try:
+        plan = host.plan_session(session_config_name, num_participants, modified_session_config_fields or {})
+        session = create(host, plan, **options)
+    except (SeatlabError, BotError) as error:
+        host.undo()
+        raise otree.session.CreateSessionInvalidArgs(str(error)) from None
+    host.on_new_bots()
+    return session
+
+
+@contextlib.contextmanager
+def _only_rounds(layout: list[dict[str, Any]]) -> Iterator[None]:
+    rounds = {entry["app"]: entry["rounds"] for entry in layout}
+
+    def constant(app: str, name: str) -> Any:
+        return rounds[app] if name == "num_rounds" else common.get_builtin_constant(app, name)
+
+    with (
+        mock.patch("otree.session.get_builtin_constant", constant),
+        mock.patch("otree.models.session.get_builtin_constant", constant),
+    ):
+        yield
+
+
+def _seat_participants(
+    host: Host,
+    session: Session,
+    plan: SessionPlan,
+    place: int,
+    settings: dict[str, Any],
+    layout: list[dict[str, Any]],
+) -> None:
+    # SQLite reuses the ids of sessions that an admin has deleted.
+    host.execute(store.sessions.delete(store.sessions.c.id == session.id))
+    for table in (store.seats, store.visits, store.pages_read):
+        host.execute(table.delete(table.c.session_id == session.id))
+    session.vars[KEY] = dict(plan.info)
+    if plan.draws:
+        session.vars[RECORDED_DRAWS] = plan.draws
+    host.execute(
+        store.sessions.insert(),
+        id=session.id,
+        folder=host.folder_id,
+        name=plan.name,
+        place=place,
+        study=plan.study,
+        config=plan.config,
+        cell=plan.cell,
+        replication=plan.replication,
+        seed=plan.info["seed"],
+        factors=plan.factors,
+        settings={key: _plain(value) for key, value in settings.items()},
+        layout=layout,
+        plan={
+            "settings": _plain(plan.settings),
+            "info": plan.info,
+            "draws": plan.draws,
+            "participant_fields": catalog.participant_fields(),
+        },
+        replacement=_stored(plan.replacement),
+    )
+    people = [number for number, seat in enumerate(plan.seats, 1) if seat.kind == "human"]
+    labels = dict(zip(people, plan.labels, strict=False))
+    rows = []
+    for participant, number in zip(session.get_participants(), plan.order, strict=True):
+        seat = plan.seats[number - 1]
+        participant.vars[KEY] = _seat_info(seat)
+        participant.label = labels.get(number)
+        rows.append(
+            {
+                "id": participant.id,
+                "code": participant.code,
+                "session_id": session.id,
+                "number": number,
+                "kind": seat.kind,
+                "spec": _stored(seat),
+                "payment": number_text(participant.payoff_plus_participation_fee()),
+            }
+        )
+    host.execute(store.seats.delete(store.seats.c.id.in_([row["id"] for row in rows])))
+    host.execute(store.seats.insert(), rows)
+    db.commit()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _seat_info(seat: Seat) -> SeatInfo:
+    info = SeatInfo(kind=seat.kind, settings=dict(seat.settings), texts=dict(seat.texts))
+    if seat.position:
+        info["position"] = seat.position
+    return info
+
+
+def refresh_seats(host: Host, plan: SessionPlan) -> None:
+    """A resumed study may name another key, price or port. Its behaviour is known to be the same."""
+    session, seat = store.sessions.c, store.seats.c
+    ours = (session.folder == host.folder_id) & (session.name == plan.name)
+    host.execute(store.sessions.update(ours), replacement=_stored(plan.replacement))
+    in_session = seat.session_id.in_(sa.select([session.id]).where(ours))
+    for number, spec in enumerate(plan.seats, 1):
+        host.execute(store.seats.update(in_session & (seat.number == number)), spec=_stored(spec))
+
+
+def _stored(seat: Seat) -> dict[str, Any]:
+    return seat.model_dump(mode="json", exclude_defaults=True)
+
+
+def _check_composition(session: Session, plan: SessionPlan, game: catalog.SessionConfig) -> None:
+    """An app that groups its players itself would silently undo the study's people_per_group."""
+    is_person = [plan.seats[number - 1].kind == "human" for number in plan.order]
+    for subsession in session.get_subsessions():
+        app = subsession.get_folder_name()
+        if app not in game.checked and (size := game.group_size(app)):
+            wanted = [sum(is_person[start : start + size]) for start in range(0, len(is_person), size)]
+            found = [sum(is_person[seat - 1] for seat in group) for group in subsession.get_group_matrix()]
+            if sorted(found) != sorted(wanted):
+                raise SeatlabError(
+                    f"{app} forms its own groups in round {subsession.round_number}, so people_per_group "
+                    "cannot hold. Remove that key, or the app's own grouping."
+                )
+
+
+def hand_over(host: Host, seat_id: int, why: Why) -> None:
+    """From its current page on, the session's replacement plays this person's seat."""
+    participant = Participant.objects_get(id=seat_id)
+    query = sa.select([store.sessions.c.replacement]).where(store.sessions.c.id == participant.session_id)
+    kind = host.execute(query).scalar()["kind"]
+    participant.initialize(None)
+    participant.vars[KEY] = participant.vars[KEY] | {"kind": kind}
+    participant._timeout_page_index = None  # the bot gets the page's full time
+    owed = {
+        "dropout": max(participant.payoff_plus_participation_fee(), participant.session.participation_fee),
+        "declined": participant.session.participation_fee,
+        "absent": 0,
+    }[why]
+    host.execute(
+        store.seats.update(store.seats.c.id == seat_id),
+        replaced_index=participant._index_in_pages,
+        replaced_why=why,
+        payment=number_text(owed),
+        finished=False,
+    )
+    sync_group_send(group=auto_advance_group(participant.code), data={"auto_advanced": True})
+    host.on_new_bots()
+
+
+def forget(session: Any) -> None:
+    """Free what is kept in memory for a finished session."""
+    _page_tables.pop(session.code, None)
+    markup.forget(session.id)
+    Host.current.outdated.add(session.id)
+
+
+def _page_table(session_code: str) -> dict[int, PageLookup]:
+    if session_code not in _page_tables:
+        session = Session.objects_get(code=session_code)
+        lookups = []
+        for app in session.config["app_sequence"]:
+            subsessions = common.get_models_module(app).Subsession
+            rounds = subsessions.objects_filter(session=session).with_entities(
+                subsessions.round_number, subsessions.id
+            )
+            name_in_url = catalog.name_in_url(app)
+            lookups += [
+                PageLookup(app, page, number, subsession_id, name_in_url, session.id)
+                for number, subsession_id in sorted(rounds)
+                for page in common.get_pages_module(app).page_sequence
+            ]
+        _page_tables[session_code] = dict(enumerate(lookups, 1))
+    return _page_tables[session_code]

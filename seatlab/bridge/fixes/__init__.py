@@ -1,0 +1,1 @@
+"""Mend what stock oTree gets wrong or leaves unsafe."""

@@ -1,1 +1,0 @@
-"""From a folder's database and journals to its dataset."""

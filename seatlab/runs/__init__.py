@@ -1,0 +1,1 @@
+"""Sessions of bots: pilots, estimates, joining other servers and reproducing."""

@@ -1,0 +1,195 @@
+"""What a study would make and cost."""
+
+import asyncio
+import itertools
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from data_export.errors import SeatlabError
+from llm_bots.errors import BotError
+from llm_bots.providers.backend import Tokens
+from llm_bots.providers.pool import check_offline
+from llm_bots.providers.prices import tariff_of
+from llm_bots.settings import ModelSettings
+from seatlab.bridge import catalog
+from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, prose_tokens, rehearse, scratch_host
+from seatlab.study.design import Cell
+from seatlab.study.load import Study
+
+_MOST_REHEARSED = 6
+_REHEARSED_SEATS = 12
+_MOST_LISTED = 24
+_COUNTS = ("sessions", "seats", "groups", "rows", "calls")
+
+
+@dataclass
+class CellEstimate:
+    name: str
+    named_cell: str  # the one under [cells] that it belongs to, if any
+    sessions: int = 0
+    seats: int = 0
+    groups: int = 0  # in one round
+    rows: int = 0  # seats times rounds, in the game's table
+    calls: float = 0
+    input_tokens: float = 0
+    output_tokens: float = 0
+    cost_usd: float | None = 0  # None if a model's price is not known
+    cached_cost_usd: float | None = 0  # if the provider's cache serves every repeated prefix
+
+
+@dataclass
+class Estimate:
+    study: str
+    cells: list[CellEstimate]
+    seat_kinds: dict[str, int]
+    rehearsed_cells: int
+    first_prompt: list[dict[str, str]] = field(default_factory=list)
+    budget_usd: float | None = None
+    notices: list[str] = field(default_factory=list)
+
+    def total(self, name: str) -> float | None:
+        values = [getattr(cell, name) for cell in self.cells]
+        return None if None in values else sum(values)
+
+    def __str__(self) -> str:
+        prompt = [f"--- {message['role']} ---\n{message['content']}\n" for message in self.first_prompt]
+        return "\n".join(
+            [*(["The first prompt of a model seat:\n", *prompt] if prompt else []), *self._summary()]
+        )
+
+    def _summary(self) -> list[str]:
+        named: dict[str, list[CellEstimate]] = defaultdict(list)
+        for cell in self.cells:
+            named[cell.named_cell].append(cell)
+        table = [["cell", *_COUNTS], *(_row(cell.name, [cell]) for cell in self.cells[:_MOST_LISTED])]
+        if rest := self.cells[_MOST_LISTED:]:
+            table.append(_row(f"{len(rest):,} more", rest))
+        if 1 < len(named) < len(self.cells):
+            table += [_row(f"all of {name}", cells) for name, cells in named.items()]
+        table.append(_row("total", self.cells))
+        widths = [max(len(row[column]) for row in table) for column in range(len(table[0]))]
+        lines = [f'The study "{self.study}" is valid. It has {len(self.cells):,} cell(s).', ""]
+        lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+        lines += ["", "Seats:   " + ", ".join(f"{count:,} {kind}" for kind, count in self.seat_kinds.items())]
+        if self.total("calls"):
+            tokens = f"about {self.total('input_tokens'):,.0f} in and {self.total('output_tokens'):,.0f} out"
+            lines += [f"Tokens:  {tokens}", f"Cost:    {self._cost()}", "", self._method()]
+        return lines + [f"Note: {notice}" for notice in self.notices]
+
+    def _cost(self) -> str:
+        cost, cached = self.total("cost_usd"), self.total("cached_cost_usd")
+        if cost is None or cached is None:
+            return (
+                "unknown. Give the seats price = { input = ..., output = ... }, in dollars a million tokens."
+            )
+        text = f"about ${cost:,.2f}" + (
+            f", or ${cached:,.2f} with the provider's cache" if cached < cost else ""
+        )
+        if self.budget_usd is not None:
+            text += f"; the budget is ${self.budget_usd:,.2f}" + (
+                ", which is less" if self.budget_usd < cost else ""
+            )
+        return text
+
+    def _method(self) -> str:
+        return (
+            f"Calls and tokens come from {self.rehearsed_cells} rehearsed session(s) with random answers.\n"
+            "They count four bytes a token and every quiz attempt, and no retries or hidden reasoning."
+        )
+
+
+def _row(name: str, cells: list[CellEstimate]) -> list[str]:
+    return [name, *(f"{sum(getattr(cell, count) for cell in cells):,.0f}" for count in _COUNTS)]
+
+
+async def estimate(study: Study) -> Estimate:
+    chosen = _to_rehearse(study.cells)
+    with scratch_host() as (host, folder):
+        with_models = next((cell for cell in study.cells if any(t.seat.model for t in cell.tables)), None)
+        first = await first_request(with_models, host, folder) if with_models else None
+        seats = _REHEARSED_SEATS // len(chosen)
+        rehearsals = {cell.key: await rehearse(cell, seats, host, folder) for cell in chosen}
+    usages: dict[str, list[Usage]] = defaultdict(list)  # by config, for the cells that were not rehearsed
+    for cell in chosen:
+        usages[cell.study.config] += itertools.chain(*rehearsals[cell.key].by_table.values())
+    kinds: Counter[str] = Counter()
+    cells: dict[str, CellEstimate] = {}
+    for cell in study.cells:
+        sessions = study.session_count(cell)
+        total = cells.setdefault(
+            cell.name, CellEstimate(cell.name, cell.name.split()[0] if cell.study.cells else "")
+        )
+        _add_cell(total, cell, sessions, rehearsals.get(cell.key), usages[cell.study.config])
+        for table in cell.tables:
+            kinds[table.seat.kind] += table.table.count * sessions
+    notices = {notice for rehearsal in rehearsals.values() for notice in rehearsal.notices}
+    notices |= await asyncio.to_thread(_before_running, study)
+    return Estimate(
+        study=study.name,
+        cells=list(cells.values()),
+        seat_kinds=dict(+kinds),
+        rehearsed_cells=len(chosen),
+        first_prompt=[dict(message) for message in first.messages] if first else [],
+        budget_usd=study.limits.budget_usd,
+        notices=[*study.warnings(), *sorted(notices)],
+    )
+
+
+def _to_rehearse(cells: list[Cell]) -> list[Cell]:
+    """A few cells spread over the design, and one of each game."""
+    count = min(len(cells), _MOST_REHEARSED)
+    spread = [cells[place * len(cells) // count] for place in range(count)]
+    played = {cell.study.config for cell in spread}
+    return spread + list({c.study.config: c for c in cells if c.study.config not in played}.values())
+
+
+def _before_running(study: Study) -> set[str]:
+    """A study can be valid without this computer having its key, but not with a cap that cannot be kept."""
+    notices = set()
+    for settings in study.models():
+        try:
+            check_offline(settings)
+        except BotError as error:
+            notices.add(str(error))
+        if study.limits.budget_usd and not tariff_of(settings):
+            raise SeatlabError(
+                f"budget_usd needs the price of {settings.model}, which is not known. Give its seats "
+                "price = { input = ..., output = ... }, in dollars for a million tokens."
+            )
+    return notices
+
+
+def _add_cell(
+    result: CellEstimate, cell: Cell, sessions: int, rehearsal: Rehearsal | None, all_usages: list[Usage]
+) -> None:
+    layout = [entry for entry in cell.game.layout(cell.seed(0)) if catalog.has_round_fields(entry["app"])]
+    seats = sessions * cell.seats
+    result.sessions += sessions
+    result.seats += seats
+    result.groups += seats // (cell.game.seats_in_a_group() or cell.seats)
+    result.rows += seats * sum(entry["rounds"] for entry in layout)
+    for index, table in enumerate(cell.tables):
+        usages = rehearsal.by_table.get(index) if rehearsal else all_usages
+        if table.seat.model and usages:
+            _add(result, table.seat.model, usages, sessions * table.table.count)
+
+
+def _add(result: CellEstimate, model: ModelSettings, usages: list[Usage], seats: int) -> None:
+    calls, read, repeated, answers = (
+        seats * fmean(getattr(usage, name) for usage in usages)
+        for name in ("calls", "input_tokens", "repeated_tokens", "answer_tokens")
+    )
+    written = min(answers + calls * prose_tokens(model), calls * (model.max_tokens or math.inf))
+    result.calls += calls
+    result.input_tokens += read
+    result.output_tokens += written
+    tariff = tariff_of(model)
+    if not tariff or result.cost_usd is None or result.cached_cost_usd is None:
+        result.cost_usd = result.cached_cost_usd = None
+    elif calls:
+        # Priced as average calls, since some rates rise with a prompt's length.
+        each = [round(tokens / calls) for tokens in (read, written, repeated)]
+        result.cost_usd += calls * tariff.cost(Tokens(each[0], each[1], 0))
+        result.cached_cost_usd += calls * tariff.cost(Tokens(*each))

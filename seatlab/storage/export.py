@@ -1,0 +1,150 @@
+"""Refresh a folder's dataset from one snapshot of its database."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection, Engine
+
+from data_export.dataset import columns
+from data_export.dataset.layout import TableLayout
+from data_export.dataset.writer import DatasetWriter, pack, write_dataset
+from data_export.dataset.writing import write_private_csv
+from data_export.errors import SeatlabError
+from data_export.files import typed_path
+from llm_bots.journal import read_calls
+from seatlab.storage import extra_tables, snapshot, store
+from seatlab.storage.extras import extra_rows, participant_vars
+from seatlab.storage.folder import Folder
+from seatlab.storage.session_rows import Row, SessionRows, has_come
+
+_PARTICIPANT = "participant"
+_PAYMENT_COLUMNS = ("session", "seat", "label", "status", "amount")
+
+
+def export(out: str | Path, *, formats: Iterable[str] = (), zip_to: str | Path | None = None) -> Path:
+    """Refresh the dataset in `out`, also while a session runs.
+
+    `formats` adds copies as "parquet", "xlsx" or "stata". `zip_to` packs the files that may be shared.
+    """
+    folder, archive = Folder(out), typed_path(zip_to) if zip_to else None
+    if archive and (archive.suffix.lower() != ".zip" or archive.is_dir()):  # it might replace the database
+        raise SeatlabError(f"--zip needs a file name that ends in .zip, such as dataset.zip, not {zip_to}.")
+    # An imported or joined dataset has no database to be refreshed from.
+    if folder.has_database or not folder.has_dataset:
+        engine = folder.connect()
+        try:
+            export_from(engine, folder)
+        finally:
+            engine.dispose()
+    if formats := [formats] if isinstance(formats, str) else list(formats):
+        from data_export.formats import write_formats  # needs pandas, which is slow to load
+
+        write_formats(folder.path, formats)
+    if archive:
+        pack(folder.path, archive)
+    return folder.path
+
+
+def export_from(engine: Engine, folder: Folder) -> None:
+    state = folder.state()
+    about = {"id": state["id"], "studies": {name: entry["study"] for name, entry in state["studies"].items()}}
+    with store.snapshot(engine) as plain, write_dataset(folder.path, about) as dataset:
+        connection = plain.execution_options(compiled_cache={})
+        sessions = snapshot.real_sessions(state["id"])
+        tables = _Tables(connection, sessions, dataset)
+        payments: list[Row] = []
+        for session in connection.execute(sessions):
+            seats = snapshot.seats_of(connection, session.id)
+            tables.add(SessionRows(session, seats, snapshot.visits_of(connection, session.id)))
+            payments += [payment_row(session.name, seat) for seat in seats if seat.kind == "human"]
+            if (journal := folder.journal(session.name)).exists():
+                for call in read_calls(journal):
+                    dataset.add_call({"session": session.name} | call)
+    if payments:
+        write_private_csv(folder.payments, _PAYMENT_COLUMNS, payments)
+
+
+def payment_row(session: str, seat: Any) -> Row:
+    present = ("finished" if seat.finished else "playing") if has_come(seat) else "absent"
+    status = seat.replaced_why or present
+    amount = Decimal(seat.payment if has_come(seat) else 0).quantize(Decimal("0.01"), ROUND_HALF_UP)
+    return {
+        "session": session,
+        "seat": seat.number,
+        "label": seat.label,
+        "status": status,
+        "amount": str(amount),
+    }
+
+
+class _Tables:
+    def __init__(self, connection: Connection, sessions: Any, dataset: DatasetWriter) -> None:
+        self._connection, self._dataset = connection, dataset
+        design = _survey(connection, sessions)
+        fields = {row.name: row.fields for row in connection.execute(store.apps.select())}
+        self._readers = {app: snapshot.AppReader(app, fields[app]) for app in design.most_rounds}
+        # To the layout, participant fields are an app that has nothing but seat fields.
+        fields[_PARTICIPANT] = [extra_tables.participant_field(name) for name in design.participant_fields]
+        self._layout = TableLayout(dataset, fields, design.most_rounds | {_PARTICIPANT: 1}, design.factors)
+        self._extras = design.extras
+        for name, model in design.extras.items():
+            dataset.declare(name, extra_tables.extra_columns(model))
+
+    def add(self, rows: SessionRows) -> None:
+        for entry in rows.session.layout:
+            app = entry["app"]
+            players = self._readers[app].players(self._connection, rows.session.id)
+            rounds = rows.rounds(entry, players, self._layout.apps[app])
+            for seat_id, row in rounds if app in self._layout.tables else ():
+                self._layout.add(self._layout.tables[app], row, rows.factors(seat_id))
+            for model in (self._extras[known["table"]] for known in entry["extras"]):
+                stored = extra_rows(self._connection, model, rows.session.id)
+                for row in extra_tables.named_rows(model, stored, rows.seats):
+                    self._dataset.add(model["table"], row | {"session": rows.session.name})
+        declared = self._layout.apps[_PARTICIPANT].seats
+        kept = participant_vars(self._connection, rows.session.id) if declared else {}
+        for seat_id, row in rows.seat_rows():
+            row |= {
+                column: extra_tables.field_text(kept[seat_id].get(name))
+                for (_, name), column in declared.items()
+            }
+            self._layout.add("seats", row, rows.factors(seat_id))
+        self._layout.add("sessions", rows.summary(), rows.session.factors)
+        for row in rows.decisions():
+            self._dataset.add("decisions", row)
+
+
+class _Design(NamedTuple):
+    factors: dict[str, str]  # each one's type
+    most_rounds: dict[str, int]  # by app
+    extras: dict[str, Any]  # ExtraModels by table, as the latest session has them
+    participant_fields: list[str]
+
+
+def _survey(connection: Connection, sessions: Any) -> _Design:
+    models: dict[str, Any] = {}
+    declared: dict[str, None] = {}
+    examples: dict[str, dict[type, Any]] = defaultdict(dict)
+    most_rounds: dict[str, int] = {}
+
+    def note(factors: Mapping[str, Any]) -> None:
+        for name, level in factors.items():
+            examples[name][type(level)] = level
+
+    for session in connection.execute(sessions):
+        note(session.factors)
+        declared |= dict.fromkeys(session.plan["participant_fields"])
+        for entry in session.layout:
+            models |= {model["table"]: model for model in entry["extras"]}
+            most_rounds[entry["app"]] = max(entry["rounds"], most_rounds.get(entry["app"], 0))
+    ours = sessions.with_only_columns([store.sessions.c.id]).order_by(None)
+    for (spec,) in connection.execute(
+        sa.select([store.seats.c.spec]).where(store.seats.c.session_id.in_(ours))
+    ):
+        note(spec.get("factors", {}))
+    factors = {name: columns.type_of(levels.values()) for name, levels in examples.items()}
+    return _Design(factors, most_rounds, models, list(declared))

@@ -1,0 +1,3 @@
+from tests.apps.conformance.cases import guess
+
+CASE = guess.CASE

@@ -1,3 +1,0 @@
-from tests.conformance.cases import guess
-
-CASE = guess.CASE

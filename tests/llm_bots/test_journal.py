@@ -1,0 +1,163 @@
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llm_bots.agent import Answer, Turn
+from llm_bots.chat import Reply, Request, Result
+from llm_bots.journal import DamagedJournal, Journal, expand_calls, read_calls, read_turns, spent
+from llm_bots.journal import file as journal_file
+from llm_bots.screen import Block, Option, Question, Screen
+
+RULES = Block("Die Regeln: wähle\u2028grün.\nOder blau.", folded=True)
+OFFER = Question("offer", "Offer", "number", minimum=Decimal("0.10"), maximum=Decimal(5))
+COLOUR = Question("colour", "Colour", "choice", (Option("Green", "True"), Option("Blue", "False")))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "journals" / "session.jsonl"
+
+
+def turn(index, value="1", refused=False):
+    blocks = (RULES, Block(f"Round {index}", "heading"))
+    screen = Screen("app", "Offer", index, blocks, (OFFER, COLOUR), refused, js_vars={"past": [1, None]})
+    return Turn(screen, Answer({"offer": value}, "model", "Because.", {"notes": ["a"]}))
+
+
+def prompt(log, *texts, index=1, attempt=1, **parameters):
+    messages = [{"role": "user", "content": text} for text in texts]
+    return log.prompt(Request(messages, "text", None, "app", "Offer", index, attempt), parameters)
+
+
+def call(log, *texts, result=None, **more):
+    asked = prompt(log, *texts, **more)
+    log.add_result(log.add_request(asked, {"model": "m"}, 0.5), result or Result("ok", "yes"))
+    return asked
+
+
+def test_a_reopened_journal_restores_each_history_and_shares_its_blocks(path):
+    turns = [Turn(Screen("app", "Intro", 1, (RULES,), instructions=True)), turn(2)]
+    with Journal(path) as journal:
+        for each in turns:
+            journal.seat(1).add_turn(each)
+        journal.seat(2).add_turn(turn(2, "3"))
+    with Journal(path) as journal:
+        first, second = journal.seat(1).history(), journal.seat(2).history()
+    assert (first, second) == (turns, [turn(2, "3")])
+    assert str(first[1].screen.questions[0].minimum) == "0.10"
+    assert first[0].screen.blocks[0] is second[0].screen.blocks[0]
+    assert path.read_text("ascii").count("Die Regeln") == 1
+
+
+def test_only_the_last_visit_to_a_page_counts(path):
+    last_visit = [turn(2, "c"), turn(2, "d", refused=True)]
+    with Journal(path) as journal:
+        for each in [turn(1), turn(2, "a"), turn(2, "b", refused=True), *last_visit]:
+            journal.seat(1).add_turn(each)
+        assert journal.seat(1).history() == [turn(1), *last_visit]
+    with Journal(path) as journal:
+        assert journal.seat(1).history() == [turn(1), *last_visit]
+    assert list(read_turns(path)) == [(1, each) for each in [turn(1), *last_visit]]
+
+
+def test_a_file_cut_at_any_byte_opens_with_its_whole_entries_and_grows_again(path):
+    with Journal(path) as journal:
+        journal.seat(1).add_turn(turn(1))
+        first_turn_ends = path.stat().st_size
+        call(journal.seat(1), "a")
+    data = path.read_bytes()
+    for size in [*range(0, len(data), 7), first_turn_ends - 1, first_turn_ends]:
+        path.write_bytes(data[:size])
+        with Journal(path) as journal:
+            journal.seat(1).add_turn(turn(2))
+            call(journal.seat(1), "a", "b")
+        kept = [turn(1)] if size >= first_turn_ends else []
+        assert [each for _, each in read_turns(path)] == [*kept, turn(2)]
+        assert [message["content"] for message in next(expand_calls(read_calls(path)))["messages"]] == [
+            "a",
+            "b",
+        ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"kind":"text"', b'"kind:"text"', "Line 2 of the journal"),
+        (b"Die Regeln", b"Die Segeln", "Line 2 of the journal"),
+        (b'"kind":"turn"', b'"kind":"torn"', "Line 6 of the journal"),
+        (b'"seatlab_journal":1', b'"seatlab_journal":2', "not a Seatlab journal of format 1"),
+    ],
+)
+def test_damage_is_named_and_the_file_left_alone(path, old, new, message):
+    with Journal(path) as journal:
+        journal.seat(1).add_turn(turn(1))
+    damaged = path.read_bytes().replace(old, new, 1)
+    path.write_bytes(damaged)
+    for read in (Journal, lambda p: list(read_calls(p)), lambda p: list(read_turns(p)), lambda p: spent([p])):
+        with pytest.raises(DamagedJournal, match=message):
+            read(path)
+    assert path.read_bytes() == damaged
+
+
+def test_a_reply_serves_only_the_same_request_of_the_same_seat(path):
+    with Journal(path) as journal:
+        call(journal.seat(1), "a", temperature=1, result=Result("cut_off", "ye"))
+        call(journal.seat(1), "failed", result=Result("timeout"))
+    with Journal(path) as journal:
+        log, other = journal.seat(1), journal.seat(2)
+        assert log.reply_to(prompt(log, "a", temperature=1)) == Reply("ye", "cut_off")
+        assert other.reply_to(prompt(other, "a", temperature=1)) is None
+        assert log.reply_to(prompt(log, "failed")) is None
+        assert log.reply_to(prompt(log, "b", temperature=1)) is None
+        for change in ({"temperature": 0}, {"index": 2}, {"attempt": 2}):
+            assert log.reply_to(prompt(log, "a", **{"temperature": 1} | change)) is None
+
+
+def test_rows_merge_rejections_and_keep_calls_that_never_finished(path):
+    with Journal(path) as journal:
+        log = journal.seat(4)
+        log.add_request(prompt(log, "lost"), {"model": "m"}, 0.25)
+        log.reject(call(log, "a", result=Result("ok", "?", cost_usd=0.125, counted_usd=0.125)), "No option.")
+        log.reject(call(log, "a", attempt=2, result=Result("ok", "I will not.")), "Refused.", refusal=True)
+        rows = list(read_calls(path))
+    assert [(row["seat"], row["outcome"], row["problem"], row["cost_usd"]) for row in rows] == [
+        (4, "invalid", "No option.", 0.125),
+        (4, "refusal", "Refused.", None),
+        (4, "unfinished", None, None),
+    ]
+    assert [row["messages"][0].get("content") for row in rows] == ["a", None, "lost"]
+    assert len({tuple(row) for row in rows}) == 1
+    assert spent([path]) == 0.375
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 2), st.lists(st.sampled_from(["a", "b", ""]) | st.text()), st.booleans())
+    )
+)
+def test_rows_expand_to_the_messages_that_were_sent(tmp_path_factory, calls):
+    path = tmp_path_factory.mktemp("journal") / "session.jsonl"
+    journal = Journal(path)
+    for seat, texts, restart in calls:
+        call(journal.seat(seat), *texts)
+        if restart:
+            journal.close()
+            journal = Journal(path)
+    journal.close()
+    rows = expand_calls(json.loads(json.dumps(row)) for row in read_calls(path))
+    sent = [(row["seat"], [message["content"] for message in row["messages"]]) for row in rows]
+    assert sent == [(seat, texts) for seat, texts, _ in calls]
+
+
+def test_a_growing_transcript_is_hashed_and_written_once(path, monkeypatch):
+    hashed, digest = [], journal_file.digest
+    monkeypatch.setattr(journal_file, "digest", lambda text: hashed.append(text) or digest(text))
+    pages = [f"{number} " + "x" * 2000 for number in range(100)]
+    with Journal(path) as journal:
+        for count in range(1, 101):
+            call(journal.seat(1), *pages[:count], index=count)
+    assert [text for text in hashed if "xxx" in text] == pages
+    assert path.stat().st_size < 100 * 2800
