@@ -15,6 +15,9 @@ from llm_bots.settings import ModelSettings
 
 __all__ = ["ModelAgent", "check_frame"]
 
+LONGEST_ECHO = 6000  # characters of a reply that later prompts hold
+ECHO_PER_QUESTION = 100
+
 _OUTCOMES = {
     "invalid": "was invalid",
     "refusal": "was a refusal",
@@ -63,7 +66,7 @@ class ModelAgent:
             reply = await self._chat.complete(request)
             outcome: str = reply.outcome
             # Chat templates drop earlier thinking, which would look like a server cutting the prompt.
-            said = without_thinking(reply.text)
+            said = self._abridged(without_thinking(reply.text), len(questions))
             if outcome == "ok":
                 try:
                     reading = read_reply(reply.text, questions, needs_notes=self._settings.memory == "notes")
@@ -85,6 +88,13 @@ class ModelAgent:
             f"The model gave no valid answer to {screen.app}/{screen.page} with attempts = "
             f"{self._settings.attempts}. Its last reply {_OUTCOMES[outcome]}{detail}"
         )
+
+    def _abridged(self, reply: str, questions: int) -> str:
+        """A runaway reply would be paid for again in every later prompt. Answers stand at either end."""
+        half = (LONGEST_ECHO + ECHO_PER_QUESTION * questions) // 2
+        if len(reply) <= 2 * half:
+            return reply
+        return f"{reply[:half]} {self._form.cased(self._frame('reply_abridged'))} {reply[-half:]}"
 
     def _new_transcript(self) -> Transcript:
         return Transcript(self._settings, self._frame, self._form)

@@ -11,6 +11,8 @@ from llm_bots.screen import Block, Screen
 
 LONG_PARAGRAPH = 200  # characters; anything shorter may be a result, which is better said again
 LONG_TABLE = 8  # rows
+MOST_COMPARED = 100_000  # pairs of equal rows in two tables; beyond that a table is sent whole
+MOST_POINTERS = 100  # on one page, since each searches the page that it points to
 QUOTED_WORDS = 5
 PLACES_KEPT = 4  # for each text, so that a heading on every page does not slow the search
 _NUMBERED = re.compile(r"\|?[^|]*\d")
@@ -46,8 +48,10 @@ class Repeats:
         grown = self._shorten_tables(blocks, number)
         parts: list[str] = []
         sent: list[str | None] = []
+        tries = 0
         while (position := len(sent)) < len(blocks):
-            length, pointer = self._pointer(standing, position)
+            tries += standing[position] in self._places
+            length, pointer = self._pointer(standing, position) if tries <= MOST_POINTERS else (0, "")
             parts.append(pointer if length else grown.get(position, blocks[position].text))
             sent += [None] * length or [None if position in grown else texts[position]]
         self._sent[number] = sent
@@ -68,9 +72,8 @@ class Repeats:
         """How many blocks from `start` on can be left out, and what to say in their place."""
         length, page, first = 0, 0, 0
         for number, position in self._places.get(texts[start], ()):
-            pairs = zip(texts[start:], self._sent[number][position:], strict=False)
-            same = [now == before for now, before in pairs]
-            if (run := [*same, False].index(False)) > length:
+            run = _common_run(texts, start, self._sent[number], position)
+            if run > length:
                 length, page, first = run, number, position
         if not length:
             return 0, ""
@@ -106,6 +109,9 @@ class Repeats:
 
     def _new_rows(self, header: str, rows: list[str], number: int) -> list[str] | None:
         before = self._tables.get(header, _Table([], number, growing=False))
+        copies = Counter(rows)
+        if sum(copies[row] for row in before.rows) > MOST_COMPARED:
+            before = _Table([], number, growing=False)
         old, new, size = SequenceMatcher(None, before.rows, rows, autojunk=False).find_longest_match()
         # One old row may differ: a total, or a round that was still under way.
         growing = size >= max(len(before.rows) - 1, 1) and (before.growing or len(rows) > len(before.rows))
@@ -117,6 +123,11 @@ class Repeats:
             return None
         pointer = self._frame("repeated_rows", first=old + 1, last=old + size, page=before.page)
         return [*rows[:new], pointer, *rows[new + size :]]
+
+
+def _common_run(now: Sequence[str], start: int, before: Sequence[str | None], position: int) -> int:
+    most = min(len(now) - start, len(before) - position)
+    return next((run for run in range(most) if now[start + run] != before[position + run]), most)
 
 
 def _comparable(block: Block) -> str:

@@ -4,7 +4,7 @@ import re
 
 from llm_bots.journal import MessageIds, Prompt
 
-_WORD = re.compile(r"[^\W\d_]{3,}\s")
+_WORD = re.compile(r"[^\W\d_]{3}\s")  # its end, since a whole word would be tried from each of its letters
 _SLACK = 16  # tokens; chat templates mark a transcript's end in different ways
 
 

@@ -14,6 +14,7 @@ from llm_bots.providers.backend import TOO_LONG, Exchange, Tokens
 
 # A window's reset can lie hours ahead although the next request is allowed far sooner.
 LONGEST_RESET_WAIT = 60.0
+MAX_ERROR_BYTES = 2**18  # room for Groq's errors, which hold a whole reply
 
 _BILLING = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded"
@@ -120,7 +121,7 @@ def read_response(
 ) -> Exchange:
     exchange = _read_completion(body, host) if status == 200 else None
     if exchange is None:
-        exchange = _read_error(status, scrub(body.decode("utf-8", "replace"), key), host)
+        exchange = _read_error(status, scrub(body[:MAX_ERROR_BYTES].decode("utf-8", "replace"), key), host)
     asked = _retry_after(headers) if exchange.retry else None
     return replace(
         exchange, pause=max(exchange.pause, _until_reset(headers, exchange) if asked is None else asked)

@@ -48,6 +48,13 @@ def read_reply(reply: str, questions: Sequence[Question], *, needs_notes: bool =
     reply = without_thinking(reply)
     if len(reply) > MAX_REPLY:
         raise InvalidReply({"reply": "too_long"})
+    try:
+        return _read(reply, questions, needs_notes)
+    except RecursionError:  # lists within lists, hundreds deep
+        raise InvalidReply({"reply": "too_long"}) from None
+
+
+def _read(reply: str, questions: Sequence[Question], needs_notes: bool) -> ParsedReply:
     parts = split_reply(reply)
     values, problems = {}, dict[str, Problem]()
     for key, question in answer_keys(questions).items():

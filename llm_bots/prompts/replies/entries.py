@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-MAX_REPAIRED = 20_000  # characters; repairing takes more than linear time
+from llm_bots.prompts.replies.problems import InvalidReply
+
+MAX_OBJECTS = 1000  # in one reply; each broken one costs a pass over the text
 
 _ANSWER = r"(?:answer|choice|decision)(?:[ _]?\d{1,4})?"
 _PROSE = r"reason|reasoning|explanation|justification|rationale|thoughts?|notes"
@@ -20,6 +22,7 @@ _JSON_KEY = re.compile(
     rf"""["'“]([\w ]{{1,60}})["'”]\s*+:|(?<=[{{,\n])\s{{0,20}}({_ANSWER}|{_PROSE})\s*+:""", re.IGNORECASE
 )
 _BRACE_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}]')
+_ESCAPES = re.compile(r"""(?:\\(?:["\\/nrt]|u[0-9a-fA-F]{4}))+""")
 
 
 class _Pairs(list[tuple[str, Any]]):
@@ -40,8 +43,11 @@ class Entry:
 def split_reply(reply: str) -> list[Entry | str]:
     """The entries in order, with any loose text between them."""
     parts: list[Entry | str] = []
-    position = 0
+    position = objects = 0
     while start := _OBJECT_START.search(reply, position):
+        objects += 1
+        if objects > MAX_OBJECTS:
+            raise InvalidReply({"reply": "too_long"})
         parts += _lines(reply[position : start.start()])
         pairs, position = _json_object(reply, start.start())
         parts += [Entry(_key(key), value, is_json=True) for key, value in pairs]
@@ -109,10 +115,7 @@ def _broken_value(written: str, *, is_prose: bool) -> Any:
         return _DECODER.decode(written)
     except (ValueError, RecursionError):
         pass
-    if is_prose and len(written) <= MAX_REPAIRED and written.startswith(('"', "'")):
-        from json_repair import loads  # few replies need it
-
-        mended = loads(f'{{"text": {written}}}')
-        if isinstance(mended, dict) and list(mended) == ["text"]:
-            return mended["text"]
+    if is_prose and written.startswith(('"', "'")):
+        text = written[1:].removesuffix(written[0]).replace("\\'", "'")
+        return _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
     return None if written == "None" else re.sub(r"""^["'“](.*)["'”]$""", r"\1", written, flags=re.DOTALL)

@@ -3,20 +3,23 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 
 from llm_bots.prompts.replies.numbers import NUMBER, amount, checked, to_decimal
 from llm_bots.prompts.replies.problems import BadValue, Problem
 from llm_bots.screen import Option, Question
 
 _SUPERSCRIPT = re.compile("[²³¹⁰-⁹]")
+_PIECE = re.compile(r".{1,200}\S{0,100}", re.DOTALL)  # normalising a run of accents takes quadratic time
 
 
 def simplify(text: str) -> str:
     """Without letter case, quotation marks and Markdown, none of which changes what is said."""
-    text = unicodedata.normalize("NFKC", _SUPERSCRIPT.sub(r"^\g<0>", text)).casefold().replace("’", "'")
+    pieces = _PIECE.findall(_SUPERSCRIPT.sub(r"^\g<0>", text))
+    text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().replace("’", "'")
     text = re.sub(r"""["“”„‘«»`]|(?<!\w)'|'(?!\w)|(?<!\d)\*|\*(?!\d)""", "", text).replace("_", " ")
     return re.sub(r"[^\S\n]+", " ", text).strip()
 
@@ -43,12 +46,16 @@ class Vocabulary:
         names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True))) or "(?!)"
         self._pattern = NUMBER if self.is_numeric else re.compile(rf"(?:{names})(?!\w|[.,]\d|[-']\w|\+)")
         self._anywhere = re.compile(rf"(?<![\w'])(?:{self._pattern.pattern})", self._pattern.flags)
+        self._words = {option.value: _words(option.label) for option in question.options}
+        self._all_words = set[str]().union(*self._words.values())
+        self._labels = {form: _by_label(question.options, form) for form in (str.strip, simplify)}
+        self.asked = simplify(question.label)
+        self.page = simplify(" ".join([question.label, *(option.label for option in question.options)]))
 
     def exactly(self, text: str) -> str | None:
         """The value of the option that has `text` as its whole label."""
-        for normalise in (str.strip, simplify):
-            wanted = normalise(text)
-            values = [option.value for option in self.question.options if normalise(option.label) == wanted]
+        for form, values_by_label in self._labels.items():
+            values = values_by_label.get(form(text), [])
             if len(values) == 1:
                 return values[0]
         return None
@@ -62,8 +69,7 @@ class Vocabulary:
 
     def words_of_others(self, value: str) -> set[str]:
         """Words such as "strongly", which set other options apart from this one."""
-        words = {option.value: _words(option.label) for option in self.question.options}
-        return set().union(*words.values()) - words.get(value, set())
+        return self._all_words - self._words.get(value, set())
 
     def _mention(self, match: re.Match[str]) -> Mention:
         if not self.is_numeric:
@@ -84,6 +90,13 @@ def vocabulary(question: Question) -> Vocabulary:
     return Vocabulary(question)
 
 
+def _by_label(options: tuple[Option, ...], form: Callable[[str], str]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for option in options:
+        values.setdefault(form(option.label), []).append(option.value)
+    return values
+
+
 def _words(label: str) -> set[str]:
     return set(re.findall(r"\w+", simplify(label)))
 
@@ -93,20 +106,19 @@ def _names(options: tuple[Option, ...]) -> dict[str, str]:
     labels = [simplify(option.label).rstrip(".!") for option in options]
     common = set.intersection(*map(_words, labels)) if len(labels) > 1 else set()
     parts = [_parts(label, common) for label in labels]
+    copies = Counter(labels)
     uses = Counter(name for label, own in zip(labels, parts, strict=True) for name in {label, *own})
     return {
         name: option.value
         for option, label, own in zip(options, labels, parts, strict=True)
         for name in (label, *own)
-        if name and (labels.count(name) == 1 if name == label else uses[name] == 1)
+        if name and (copies[name] == 1 if name == label else uses[name] == 1)
     }
 
 
 def _parts(label: str, common: set[str]) -> set[str]:
     """For "Rule Red (a coin flip)" beside "Rule Blue": "rule red", "red" and "a coin flip"."""
     first, *rest = (part.strip() for part in re.split(r"[()]|: | [-–—=] ", label))
-    words = first.split()
-    while words and words[0] in common:
-        del words[0]
+    words = dropwhile(common.__contains__, first.split())
     # A bare number in brackets is more likely a payoff than a name.
     return {first, " ".join(words), *(part for part in rest if amount(part) is None)}

@@ -9,9 +9,10 @@ from llm_bots.screen import Question
 MAX_DIGITS = 15  # on either side of the point; a float holds no more
 _CURRENCY = r"(?:[$€£¥₹]|(?:eur|usd|gbp|chf)(?![a-z]))"
 _SIGN = "[-+−–‐‑]"
+# The groups are bounded, since a search starts anew after every comma.
 NUMBER = re.compile(
     rf"(?:(?P<sign>{_SIGN})(?:{_CURRENCY} ?)?|{_CURRENCY} ?(?P<late_sign>{_SIGN})?)?"
-    r"(?P<digits>[0-9]+(?:[.,][0-9]+)*+|\.[0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?(?!\w)",
+    r"(?P<digits>[0-9]++(?:[.,][0-9]++){0,12}+|\.[0-9]++)(?P<exponent>e[-+]?[0-9]{1,3})?(?!\w)",
     re.IGNORECASE,
 )
 _WITH_UNIT = re.compile(
@@ -30,7 +31,7 @@ def _with_point(digits: str) -> str:
     # is taken at its word, but nobody who means two and a half has cause to write 2.500.
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3}|\.\d\d0)", digits):
         raise BadValue("unclear_number")
-    if re.fullmatch(r"\d*[.,]?\d+", digits):
+    if re.fullmatch(r"(\d*+[.,])?\d++", digits):
         return digits.replace(",", ".")
     if grouped := re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", digits):
         return f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"

@@ -10,11 +10,17 @@ English; in other languages, whole labels and plain numbers are read.
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar
 
 from llm_bots.prompts.replies.mentions import Mention, Vocabulary, simplify
 from llm_bots.prompts.replies.problems import BadValue, Problem
 
 NEAR = 400  # characters around an answer that can qualify it
+LONGEST_LINE = 5000  # characters, of a line beside an answer that stands alone
+MAX_CANDIDATES = 100  # places in one text that look like the answer; weighing each reads the text again
+
+_Candidate = TypeVar("_Candidate")
 
 _NOUNS = "option|project|rule|choice|decision|action|answer|number|value|amount|strategy|player|alternative"
 _UNITS = "euros?|dollars?|points?|tokens?|coins?|eur|usd"
@@ -55,11 +61,11 @@ _SCALE = re.compile(
 )
 _DISCUSSED = re.compile(r"(?:\w+ )?(?:is|are|was|would|could|might|means|gives|pays|seems|has|leads)\b")
 _STANDS_ALONE = re.compile(
-    rf"(?: ?\([^()\n]*\)| (?:{_NOUNS}|{_UNITS})\b| ?[€$£%\])>])*"
+    rf"(?: ?\([^()\n]{{0,{NEAR}}}\)| (?:{_NOUNS}|{_UNITS})\b| ?[€$£%\])>]){{0,8}}"
     r"(?:$|\n|[.!](?!\w)|: | ?[-–—] |,? (?:because|since)\b)"
 )
 _DESCRIBED = re.compile(r":| [-–—] ")
-_CONCLUDES = re.compile(r"\W*$|,? (?:because|since)\b")
+_CONCLUDES = re.compile(r"\W*+$|,? (?:because|since)\b")
 _ENDS_PHRASE = re.compile(rf"$|\n| ?[^\w ]| (?:{_BECAUSE}|over|rather|instead|again|this|for|on|and)\b")
 _EVERYDAY_WORDS = {"a", "i", "no", "one", "in", "on", "to", "go", "all", "none"}
 _RETRACTION = re.compile(
@@ -72,7 +78,7 @@ def opening_answer(value: str, vocabulary: Vocabulary) -> str:
     """The answer in a value that was given as the answer, such as "'Project Green' (the safe one)"."""
     text = simplify(value)
     first = _after_fillers(text, 0, vocabulary)
-    mentions = [*([first] if first else []), *(m for _, m in _commitments(text, vocabulary))]
+    mentions = [*([first] if first else []), *(m for _, m in _few(_commitments(text, vocabulary)))]
     if not mentions:
         named = {mention.value for mention in vocabulary.within(text)}
         unknown: Problem = "not_an_option" if vocabulary.question.kind == "choice" else "not_a_number"
@@ -87,13 +93,21 @@ def opening_answer(value: str, vocabulary: Vocabulary) -> str:
 def stated_answer(prose: str, vocabulary: Vocabulary) -> str | None:
     """The answer that free text commits to, or None if it commits to none."""
     text = simplify(prose)
-    chosen = [mention for start, mention in _commitments(text, vocabulary) if _is_unconditional(text, start)]
-    openers = list(_sentence_openers(text, vocabulary))
+    commitments = _few(_commitments(text, vocabulary))
+    chosen = [mention for start, mention in commitments if _is_unconditional(text, start)]
+    openers = _few(_sentence_openers(text, vocabulary))
     chosen += [mention for mention in openers if _is_verdict(text, mention, vocabulary)]
     if not any(_is_firm(text, mention, vocabulary) for mention in chosen):
         return None
     # An answer that is hedged cannot be taken, but it still casts doubt on a different one.
     return _agreed(chosen, text, vocabulary)
+
+
+def _few(candidates: Iterator[_Candidate]) -> list[_Candidate]:
+    found = list(islice(candidates, MAX_CANDIDATES + 1))
+    if len(found) > MAX_CANDIDATES:
+        raise BadValue("ambiguous")
+    return found
 
 
 def _is_verdict(text: str, opener: Mention, vocabulary: Vocabulary) -> bool:
@@ -110,6 +124,8 @@ def _is_verdict(text: str, opener: Mention, vocabulary: Vocabulary) -> bool:
 
 def _is_other_item(line: str, opener: Mention, vocabulary: Vocabulary) -> bool:
     """Whether the line holds nothing but another answer, as the next line of a list would."""
+    if len(line) > LONGEST_LINE:
+        raise BadValue("ambiguous")
     items = _sentence_openers(line, vocabulary)
     return any(item.value != opener.value and _CONCLUDES.match(line, item.end) for item in items)
 
@@ -155,7 +171,7 @@ def _sentence_openers(text: str, vocabulary: Vocabulary) -> Iterator[Mention]:
 def _commitments(text: str, vocabulary: Vocabulary) -> Iterator[tuple[int, Mention]]:
     """Each with the position at which its phrase starts."""
     # "I give 30" answers "How much do you give?", but not "How much do you keep?".
-    asked = re.split(r"[.!] ", simplify(vocabulary.question.label))[-1]
+    asked = re.split(r"[.!] ", vocabulary.asked)[-1]
     own_verbs = set(re.findall(r"\b(?:you|your|to) (\w+)", asked)) - {"have", "are", "get", "want", "like"}
     for speaker in _SPEAKER.finditer(text):
         position = speaker.end()
@@ -192,9 +208,8 @@ def _is_firm(text: str, mention: Mention, vocabulary: Vocabulary) -> bool:
         return False
     if not vocabulary.is_numeric:
         return vocabulary.words_of_others(mention.value).isdisjoint(re.findall(r"^\W+(\w\w+)", claim))
-    page = simplify(" ".join([vocabulary.question.label, *(o.label for o in vocabulary.question.options)]))
     runs_on = re.match(r" ?(?:to|[-–—:']) ?\W?\d|[-+](?! ?\w)", rest)  # 5 to 10, 1'234, 5+
-    return not runs_on and set(_scales(claim)) <= set(_scales(page))
+    return not runs_on and set(_scales(claim)) <= set(_scales(vocabulary.page))
 
 
 def _scales(text: str) -> list[str]:
