@@ -253,8 +253,9 @@ def reproduce(folder: Path, /, *, out: Path) -> None:
         folder: The --out folder of `run`.
         out: A new folder.
     """
+    result = seatlab.reproduce(folder, out)
     print(
-        f"Every table is the same, timings apart. The dataset is in {seatlab.reproduce(folder, out).folder}"
+        f"Every table is the same, timings apart. The dataset is in {result.folder}", *result.notes, sep="\n"
     )
 
 

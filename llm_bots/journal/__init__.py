@@ -21,6 +21,7 @@ _TURN = TypeAdapter(Turn)
 _PARTS: dict[str, TypeAdapter[Any]] = {"blocks": TypeAdapter(Block), "questions": TypeAdapter(Question)}
 
 MessageIds = list[tuple[str, str]]  # each message's role and the id of its text
+Place = tuple[int, str, int]  # a request's page index, page and attempt
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class SeatLog:
         self._turns: list[Turn] = []
         self._replies: dict[str, tuple[int, Reply]] = {}
         self._rejected: set[int] = set()
-        self._open_calls: dict[int, str] = {}
+        self._open_calls: dict[int, tuple[str, Place]] = {}
+        self._reply_by_place: dict[Place, Reply] = {}
         self._last_messages: list[tuple[str, str]] = []
         self._last_ids: MessageIds = []
         self._sent_ids: MessageIds = []
@@ -118,6 +120,10 @@ class SeatLog:
         known = self._replies.get(prompt.key)
         return known[1] if known else None
 
+    def reply_at(self, request: Request) -> Reply | None:
+        """The last reply for this page and attempt, whatever its prompt was."""
+        return self._reply_by_place.get(_place(vars(request)))
+
     def add_request(self, prompt: Prompt, parameters: Mapping[str, Any], reserved_usd: float) -> int:
         """Written before the request leaves, so that a crash hides no paid call. Gives the call's number."""
         request, kept = prompt.request, _common_length(self._sent_ids, prompt.messages)
@@ -137,7 +143,7 @@ class SeatLog:
             reserved_usd=reserved_usd,
         )
         self._sent_ids = prompt.messages
-        self._open(call, prompt.key)
+        self._open(call, prompt.key, _place(vars(request)))
         return call
 
     def add_result(self, call: int, result: Result) -> None:
@@ -160,14 +166,15 @@ class SeatLog:
                 self._turns.pop()
         self._turns.append(turn)
 
-    def _open(self, call: int, key: str) -> None:
+    def _open(self, call: int, key: str, place: Place) -> None:
         self._journal._requests = call
-        self._open_calls[call] = key
+        self._open_calls[call] = key, place
 
     def _settle(self, call: int, outcome: Any, text: str | None) -> None:
-        key = self._open_calls.pop(call)
+        key, place = self._open_calls.pop(call)
         if outcome in REPLY_OUTCOMES:
-            self._replies[key] = call, Reply(text or "", outcome)
+            self._reply_by_place[place] = Reply(text or "", outcome)
+            self._replies[key] = call, self._reply_by_place[place]
 
     def _restore(self, entry: Entry, texts: Mapping[str, str]) -> None:
         match entry["kind"]:
@@ -175,11 +182,15 @@ class SeatLog:
                 self._remember(_turn(entry, texts, self._journal._shared))
             case "request":
                 self._sent_ids = _message_ids(entry, self._sent_ids)
-                self._open(entry["call"], entry["key"])
+                self._open(entry["call"], entry["key"], _place(entry))
             case "result":
                 self._settle(entry["call"], entry["outcome"], entry["reply"])
             case "rejection":
                 self._rejected.add(entry["call"])
+
+
+def _place(request: Mapping[str, Any]) -> Place:
+    return request["index"], request["page"], request["attempt"]
 
 
 @lru_cache(maxsize=2048)

@@ -1,29 +1,38 @@
 """Play a finished run again from its journals, with no model."""
 
 import csv
+import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from data_export.dataset.columns import NOT_CHOSEN
 from data_export.dataset.writer import MANIFEST
 from data_export.errors import SeatlabError
-from llm_bots.providers.pool import ModelPool
 from seatlab.bridge import catalog
 from seatlab.runs.pilot import Schedule, Slot, play_schedule
+from seatlab.runs.recorded import RecordedModels
 from seatlab.runs.results import RunResult
+from seatlab.runs.rewording import page_differences, prompt_difference
 from seatlab.storage import files, snapshot, store
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
 from seatlab.study.schema import Limits
 
+WORDING = "wording.diff"
+
 _TIMINGS = {"seconds", "paced_seconds"}
+# Today's code has other versions and may add settings. The recorded settings are the ones played.
+_OF_THE_CODE = {"settings", "versions"}
+_MOST_LISTED = 10
 
 
 async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> RunResult:
@@ -42,15 +51,41 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
         stack.enter_context(folder.claimed())
         folder.save(studies=state["studies"])
         shutil.copytree(original.journals, folder.journals, dirs_exist_ok=True)
-        async with ModelPool(offline=True) as pool:
-            schedule = Schedule(lambda: iter(slots), [], Limits().seats_at_once)
-            result = await play_schedule(schedule, folder, pool, quiet=quiet)
-    for name in folder.read_private(MANIFEST)["files"]:
-        if name.endswith(".csv") and (line := _first_difference(original.path / name, folder.path / name)):
-            raise SeatlabError(
-                f"The run did not reproduce: {name} differs in row {line}. Compare the two folders."
-            )
-    return result
+        same_code = all(map(_has_todays_code, sessions))
+        async with RecordedModels() as models:
+            # Only this process has the questions as they were asked.
+            schedule = Schedule(lambda: iter(slots), [], Limits().seats_at_once, None if same_code else 1)
+            result = await play_schedule(schedule, folder, models, quiet=quiet)
+    notes = _rewording(original, folder, models) if models.reworded or not same_code else []
+    for name in original.read_private(MANIFEST)["files"]:
+        is_table = name.endswith(".csv") and name != "codebook.csv"
+        if is_table and (difference := _difference(original.path / name, folder.path / name)):
+            problem = f"The run did not reproduce: {name} {difference}. Compare the two folders."
+            raise SeatlabError("\n".join([problem, *notes]))
+    return replace(result, notes=tuple(notes))
+
+
+def _has_todays_code(session: Any) -> bool:
+    return all(entry["digest"] == catalog.app_digest(entry["app"]) for entry in session.layout)
+
+
+def _rewording(original: Folder, folder: Folder, models: RecordedModels) -> list[str]:
+    """Writes an example of each difference, and gives the sentences that lead to it."""
+    pages: dict[str, str] = {}
+    for journal in sorted(original.all_journals()):
+        for page, difference in page_differences(journal, folder.journals / journal.name):
+            pages.setdefault(page, difference)
+    notes, examples = [], list(pages.values())
+    if pages:
+        more = f", and {len(pages) - _MOST_LISTED} more pages" if len(pages) > _MOST_LISTED else ""
+        notes.append(f"Today's wording differs on {', '.join(list(pages)[:_MOST_LISTED])}{more}.")
+    if models.first_reworded:
+        notes.append(f"{models.reworded} prompt(s) differ from those that the recorded replies answered.")
+        examples.append(prompt_difference(original.journals, models.first_reworded))
+    if any(examples):
+        (folder.path / WORDING).write_text("\n\n".join(examples) + "\n", "utf-8", errors="replace")
+        notes.append(f"{folder.path / WORDING} shows how.")
+    return notes
 
 
 def _slot(connection: Connection, session: Any, contents: dict[str, str]) -> Slot:
@@ -68,7 +103,7 @@ def _plan(connection: Connection, session: Any, contents: dict[str, str]) -> Ses
     seats = snapshot.seats_of(connection, session.id)
     return SessionPlan(
         **{name: session[name] for name in ("name", "study", "config", "cell", "replication", "factors")},
-        settings=session.plan["settings"],
+        settings=_settings(session),
         seats=[Seat.model_validate(seat.spec) for seat in seats],
         order=[seat.number for seat in sorted(seats, key=lambda seat: seat.id)],
         info=session.plan["info"],
@@ -79,17 +114,31 @@ def _plan(connection: Connection, session: Any, contents: dict[str, str]) -> Ses
     )
 
 
-def _first_difference(first: Path, second: Path) -> int | None:
-    """In any order, since an ExtraModel's rows stand as the seats happened to arrive."""
-    unmatched, count = Counter(_row_hashes(second)), 0
-    for count, row in enumerate(_row_hashes(first), 1):
+def _settings(session: Any) -> dict[str, Any]:
+    """The study's own, and the recorded value of each default that has changed since."""
+    defaults = json.loads(json.dumps(catalog.default_settings(session.config), default=str))
+    changed = {key: value for key, value in session.settings.items() if defaults.get(key, value) != value}
+    return changed | dict(session.plan["settings"])
+
+
+def _difference(recorded: Path, again: Path) -> str | None:
+    """In any order, since an ExtraModel's rows stand as the seats happened to arrive. New columns pass."""
+    if not again.exists():
+        return "is missing"
+    ignored = _TIMINGS | (_OF_THE_CODE if recorded.stem == "sessions" else set())
+    with recorded.open(encoding="utf-8", newline="") as file:
+        columns = [name for name in next(csv.reader(file)) if name not in ignored]
+    unmatched, count = Counter(_row_hashes(again, columns)), 0
+    for count, row in enumerate(_row_hashes(recorded, columns), 1):
         unmatched[row] -= 1
         if unmatched[row] < 0:
-            return count
-    return count + 1 if unmatched.total() else None
+            return f"differs in row {count}"
+    return f"differs in row {count + 1}" if unmatched.total() else None
 
 
-def _row_hashes(path: Path) -> Iterator[int]:
+def _row_hashes(path: Path, columns: list[str]) -> Iterator[int]:
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
-            yield hash(tuple(cell for cell in row.items() if cell[0] not in _TIMINGS))
+            if path.stem == "decisions" and row["source"] in NOT_CHOSEN:
+                row["reason"] = ""  # Seatlab's words for the failure, not the seat's
+            yield hash(tuple(row.get(name, "") for name in columns))

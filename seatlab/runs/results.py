@@ -28,6 +28,7 @@ class RunResult:
     calls: int  # made by this command, not by earlier ones in the same folder
     spent_usd: float
     failures: list[SeatFailure]
+    notes: tuple[str, ...] = ()  # what else the user should know, such as where a reproduction is reworded
 
     def describe_failures(self) -> str:
         seats = len({(failure.session, failure.seat) for failure in self.failures})

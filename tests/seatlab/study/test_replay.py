@@ -94,6 +94,6 @@ def test_a_finished_run_reproduces_from_its_journals_with_no_model(tmp_path):
         assert (again.folder / name).read_bytes() == (first.folder / name).read_bytes()
 
     journal = next((first.folder / "journal").iterdir())
-    journal.write_text(journal.read_text("utf-8").replace('"key":"', '"key":"x'), "utf-8")
+    journal.write_text(journal.read_text("utf-8").replace('"attempt":', '"attempt":1'), "utf-8")
     with pytest.raises(SeatlabError, match="holds no reply"):
         seatlab.reproduce(first.folder, tmp_path / "third", quiet=True)
