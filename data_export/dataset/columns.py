@@ -145,6 +145,7 @@ CALLS = [
     Column("cost_usd", "number", "The cost in US dollars; empty if the price or the usage is unknown"),
     Column("counted_usd", "number", "What counted against the budget: the cost, or else its upper bound"),
     Column("latency_seconds", "number", "Seconds until the reply"),
+    Column("superseded", "boolean", "1 if the session began again after this call, and did not use it"),
 ]
 
 

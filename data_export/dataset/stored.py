@@ -5,9 +5,12 @@ import hashlib
 import io
 import json
 import os
+import shutil
+import tempfile
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
@@ -36,7 +39,7 @@ _BLOCK_BYTES = 2**26  # no row may be longer
 
 
 class Stored:
-    """The tables are read at once, so that they come from one export. The calls are read on demand."""
+    """All of it comes from one export, however often the folder is refreshed. Calls are read on demand."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -48,6 +51,20 @@ class Stored:
                 if file not in (CALLS, "codebook.csv"):
                     self.columns[file.removesuffix(".csv")].append(Column(name, kind, meaning))
             self._bytes = {name: self._verified(f"{name}.csv", own) for name, own in self.columns.items()}
+            self._calls = self._hold_calls()
+
+    def _hold_calls(self) -> IO[bytes] | None:
+        """A refresh replaces the file, and leaves one that is open as it was. None in a zip."""
+        file: IO[bytes] | None = None
+        with suppress(OSError):
+            file = (self.path / CALLS).open("rb")
+        if file and os.name == "nt":  # there, an open file cannot be replaced
+            with file as source:
+                file = tempfile.TemporaryFile()  # noqa: SIM115
+                shutil.copyfileobj(source, file)
+        if file:
+            weakref.finalize(self, file.close)
+        return file
 
     def frame(self, table: str, types: Mapping[str, str] | None = None) -> pd.DataFrame:
         """`types` replaces the codebook's. Raises ValueError if a value does not fit."""
@@ -56,8 +73,10 @@ class Stored:
 
     def calls(self) -> Iterator[dict[str, Any]]:
         digest = hashlib.sha256()
-        with self._open(CALLS) as file:
-            for line in file:
+        position = 0
+        with nullcontext(self._calls) if self._calls else self._open(CALLS) as file:
+            while line := _line_at(file, position):  # several readers may share the file
+                position += len(line)
                 digest.update(line.rstrip(b"\r\n") + b"\n")  # Git on Windows changes line ends
                 try:
                     yield json.loads(line)
@@ -120,6 +139,11 @@ class Stored:
 
 
 _RESTORE = "Restore it from a copy, or repeat `seatlab export` or `seatlab import`."
+
+
+def _line_at(file: IO[bytes], position: int) -> bytes:
+    file.seek(position)
+    return file.readline()
 
 
 def _as_exported(path: Path, own: Sequence[Column]) -> bytes:

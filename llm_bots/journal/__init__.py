@@ -1,7 +1,6 @@
 """What the seats of one session saw, answered and asked their models, in one append-only file."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,15 +11,22 @@ from pydantic import TypeAdapter
 
 from llm_bots.agent import Turn
 from llm_bots.chat import REPLY_OUTCOMES, Reply, Request, Result
-from llm_bots.journal.file import DamagedJournal, Entry, Reader, Writer, digest, to_json
+from llm_bots.journal.file import Entry, Reader, Writer, digest, to_json
+from llm_bots.journal.reading import (
+    PARTS,
+    TURN,
+    Contents,
+    MessageIds,
+    expand_calls,
+    read_calls,
+    read_turns,
+    spent,
+    turn_of,
+)
 from llm_bots.screen import Block, Question
 
-__all__ = ["DamagedJournal", "Journal", "SeatLog", "expand_calls", "read_calls", "read_turns", "spent"]
+__all__ = ["Contents", "Journal", "SeatLog", "expand_calls", "read_calls", "read_turns", "spent"]
 
-_TURN = TypeAdapter(Turn)
-_PARTS: dict[str, TypeAdapter[Any]] = {"blocks": TypeAdapter(Block), "questions": TypeAdapter(Question)}
-
-MessageIds = list[tuple[str, str]]  # each message's role and the id of its text
 Place = tuple[int, str, int]  # a request's page index, page and attempt
 
 
@@ -44,18 +50,31 @@ class Journal:
         self._shared: dict[str, Any] = {}  # blocks and questions by id, one copy for all seats
         self._requests = 0
         reader, texts = Reader(self.path), {}
-        with reader.naming_damage():
-            for entry in reader.entries():
+        for entry in reader.entries():
+            with reader.skipping_damage():
                 if entry["kind"] == "text":
                     texts[entry["id"]] = entry["text"]
+                elif entry["kind"] == "restart":
+                    self._forget_play()
                 else:
+                    self._requests = max(self._requests, entry.get("call", 0))
                     self.seat(entry["seat"])._restore(entry, texts)
-        self._writer = Writer(self.path, reader.intact_bytes, texts)
+        self._writer = Writer(self.path, reader.whole_bytes, texts)
 
     def seat(self, number: int) -> "SeatLog":
         if number not in self._seats:
             self._seats[number] = SeatLog(self, number)
         return self._seats[number]
+
+    def restart(self) -> None:
+        """The session begins again. Its calls are superseded, unless the same prompt comes up again."""
+        self._writer.append_or_refuse({"kind": "restart"})
+        self._forget_play()
+
+    def _forget_play(self) -> None:
+        for log in self._seats.values():
+            log._turns.clear()
+            log._reply_by_place.clear()
 
     def adopt(self, content: bytes) -> None:
         """Append the turns that another process wrote to a journal of its own."""
@@ -97,9 +116,9 @@ class SeatLog:
 
     def add_turn(self, turn: Turn) -> None:
         """A screen that is not refused begins its page again, and replaces earlier visits in the history."""
-        data = _TURN.dump_python(turn, mode="json", exclude={"screen": set(_PARTS)})
+        data = TURN.dump_python(turn, mode="json", exclude={"screen": set(PARTS)})
         shared: dict[str, Any] = {}
-        for name, adapter in _PARTS.items():
+        for name, adapter in PARTS.items():
             parts = getattr(turn.screen, name)
             ids = [self._journal._store(part, adapter) for part in parts]
             data["screen"][name] = ids
@@ -117,8 +136,21 @@ class SeatLog:
         return Prompt(request, ids, digest(to_json([request.index, request.attempt, ids, parameters])))
 
     def reply_to(self, prompt: Prompt) -> Reply | None:
-        known = self._replies.get(prompt.key)
-        return known[1] if known else None
+        if prompt.key not in self._replies:
+            return None
+        call, reply = self._replies[prompt.key]
+        request = prompt.request
+        if self.reply_at(request) is None:  # it came before a restart
+            self._append(
+                "reuse",
+                call=call,
+                key=prompt.key,
+                index=request.index,
+                page=request.page,
+                attempt=request.attempt,
+            )
+            self._reply_by_place[_place(vars(request))] = reply
+        return reply
 
     def reply_at(self, request: Request) -> Reply | None:
         """The last reply for this page and attempt, whatever its prompt was."""
@@ -128,7 +160,7 @@ class SeatLog:
         """Written before the request leaves, so that a crash hides no paid call. Gives the call's number."""
         request, kept = prompt.request, _common_length(self._sent_ids, prompt.messages)
         call = self._journal._requests + 1
-        self._append(
+        entry = self._entry(
             "request",
             call=call,
             key=prompt.key,
@@ -142,8 +174,9 @@ class SeatLog:
             parameters=self._journal._writer.store(to_json(parameters)),
             reserved_usd=reserved_usd,
         )
-        self._sent_ids = prompt.messages
-        self._open(call, prompt.key, _place(vars(request)))
+        self._journal._writer.append_or_refuse(entry)
+        self._journal._requests, self._sent_ids = call, prompt.messages
+        self._open_calls[call] = prompt.key, _place(vars(request))
         return call
 
     def add_result(self, call: int, result: Result) -> None:
@@ -157,7 +190,10 @@ class SeatLog:
             self._rejected.add(call)
 
     def _append(self, kind: str, **fields: Any) -> None:
-        self._journal._writer.append({"kind": kind, "seat": self.number, **fields})
+        self._journal._writer.append(self._entry(kind, **fields))
+
+    def _entry(self, kind: str, **fields: Any) -> Entry:
+        return {"kind": kind, "seat": self.number, **fields}
 
     def _remember(self, turn: Turn) -> None:
         if not turn.screen.refused:
@@ -165,10 +201,6 @@ class SeatLog:
             while self._turns and self._turns[-1].screen.index >= turn.screen.index:
                 self._turns.pop()
         self._turns.append(turn)
-
-    def _open(self, call: int, key: str, place: Place) -> None:
-        self._journal._requests = call
-        self._open_calls[call] = key, place
 
     def _settle(self, call: int, outcome: Any, text: str | None) -> None:
         key, place = self._open_calls.pop(call)
@@ -179,10 +211,11 @@ class SeatLog:
     def _restore(self, entry: Entry, texts: Mapping[str, str]) -> None:
         match entry["kind"]:
             case "turn":
-                self._remember(_turn(entry, texts, self._journal._shared))
+                self._remember(turn_of(entry, texts, self._journal._shared))
             case "request":
-                self._sent_ids = _message_ids(entry, self._sent_ids)
-                self._open(entry["call"], entry["key"], _place(entry))
+                self._open_calls[entry["call"]] = entry["key"], _place(entry)
+            case "reuse":
+                _, self._reply_by_place[_place(entry)] = self._replies[entry["key"]]
             case "result":
                 self._settle(entry["call"], entry["outcome"], entry["reply"])
             case "rejection":
@@ -195,107 +228,9 @@ def _place(request: Mapping[str, Any]) -> Place:
 
 @lru_cache(maxsize=2048)
 def _block_json(block: Block) -> str:
-    return _PARTS["blocks"].dump_json(block).decode()
+    return PARTS["blocks"].dump_json(block).decode()
 
 
 def _common_length(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> int:
     differences = (place for place, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differences, min(len(old), len(new)))
-
-
-def _message_ids(request: Entry, previous: MessageIds) -> MessageIds:
-    return previous[: request["kept"]] + [(role, text_id) for role, text_id in request["messages"]]
-
-
-def _turn(entry: Entry, texts: Mapping[str, str], shared: dict[str, Any]) -> Turn:
-    screen = entry["screen"]
-    for name, adapter in _PARTS.items():
-        for part_id in screen[name]:
-            if part_id not in shared:
-                shared[part_id] = adapter.validate_json(texts[part_id])
-        screen[name] = [shared[part_id] for part_id in screen[name]]
-    return _TURN.validate_python({"screen": screen, "answer": entry["answer"]})
-
-
-def read_turns(path: str | Path) -> Iterator[tuple[int, Turn]]:
-    """Each seat number and turn in the order written. As in a history, only a page's last visit counts."""
-    reader = Reader(Path(path))
-    texts: dict[str, str] = {}
-    shared: dict[str, Any] = {}
-    with reader.naming_damage():
-        last_visit = {
-            (entry["seat"], entry["screen"]["index"]): reader.line
-            for entry in reader.entries()
-            if entry["kind"] == "turn" and not entry["screen"]["refused"]
-        }
-        for entry in reader.entries():
-            if entry["kind"] == "text":
-                texts[entry["id"]] = entry["text"]
-            elif entry["kind"] == "turn":
-                page = entry["seat"], entry["screen"]["index"]
-                if reader.line >= last_visit.get(page, 0):
-                    yield entry["seat"], _turn(entry, texts, shared)
-
-
-def read_calls(path: str | Path) -> Iterator[dict[str, Any]]:
-    """The rows of calls.jsonl, one for each request. A message has `content` only at its id's first use."""
-    reader = Reader(Path(path))
-    texts: dict[str, str] = {}
-    given: set[str] = set()
-    with reader.naming_damage():
-        rejections = {entry["call"]: entry for entry in reader.entries() if entry["kind"] == "rejection"}
-        for request, result in _calls(reader, texts):
-            if rejection := rejections.get(request["call"]):
-                outcome = rejection["outcome"] if result.outcome == "ok" else result.outcome
-                result = replace(result, outcome=outcome, problem=rejection["problem"])
-            messages = [{"role": role, "id": text_id} for role, text_id in request["messages"]]
-            for message in messages:
-                if message["id"] not in given:
-                    given.add(message["id"])
-                    message["content"] = texts[message["id"]]
-            yield {
-                **{name: request[name] for name in ("seat", "app", "page", "index", "attempt", "time")},
-                "messages": messages,
-                "parameters": json.loads(texts[request["parameters"]]),
-                **vars(result),
-            }
-
-
-def _calls(reader: Reader, texts: dict[str, str]) -> Iterator[tuple[Entry, Result]]:
-    """Requests with their results, as they finished. Those in flight, or cut short by a crash, come last."""
-    previous: dict[int, MessageIds] = {}
-    waiting: dict[int, Entry] = {}
-    for entry in reader.entries():
-        match entry.pop("kind"):
-            case "text":
-                texts[entry["id"]] = entry["text"]
-            case "request":
-                seat = entry["seat"]
-                previous[seat] = entry["messages"] = _message_ids(entry, previous.get(seat, []))
-                waiting[entry["call"]] = entry
-            case "result":
-                del entry["seat"]
-                yield waiting.pop(entry.pop("call")), Result(**entry)
-    for request in waiting.values():
-        yield request, Result("unfinished", counted_usd=request["reserved_usd"])
-
-
-def expand_calls(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """The rows of calls.jsonl, read from its first line on, with every message's role and content."""
-    texts: dict[str, str] = {}
-    for row in rows:
-        messages = [
-            {"role": message["role"], "content": texts.setdefault(message["id"], message.get("content"))}
-            for message in row["messages"]
-        ]
-        yield row | {"messages": messages}
-
-
-def spent(journal_paths: Iterable[str | Path]) -> float:
-    """US dollars that count against a budget: costs, and the reservation of each call with unknown usage."""
-    total = 0.0
-    for path in journal_paths:
-        reader = Reader(Path(path))
-        with reader.naming_damage():
-            total += sum(result.counted_usd for _, result in _calls(reader, {}))
-    return total

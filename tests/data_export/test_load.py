@@ -126,6 +126,13 @@ def test_calls_are_read_on_demand_with_their_messages_filled_in(tmp_path):
         len(cut.light_calls)
 
 
+def test_a_refresh_leaves_what_was_loaded_as_it_was(tmp_path):
+    call = {"session": "s", "seat": 1, "parameters": {}, "messages": []}
+    before = load(dataset(tmp_path, FIELDS, ROWS, calls=[call]))
+    after = load(dataset(tmp_path, FIELDS, ROWS, calls=[call] * 2))
+    assert (len(before.calls), len(after.calls)) == (1, 2)
+
+
 def test_writing_and_rules_need_neither_pandas_nor_otree():
     code = (
         "import sys, data_export.dataset.layout; assert data_export.rules_of('flipvote_app').GROUP_SIZE == 3;"

@@ -1,4 +1,5 @@
 import json
+import resource
 from decimal import Decimal
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 
 from llm_bots.agent import Answer, Turn
 from llm_bots.chat import Reply, Request, Result
-from llm_bots.journal import DamagedJournal, Journal, expand_calls, read_calls, read_turns, spent
+from llm_bots.errors import CannotContinue
+from llm_bots.journal import Contents, Journal, expand_calls, read_calls, read_turns, spent
 from llm_bots.journal import file as journal_file
 from llm_bots.screen import Block, Option, Question, Screen
 
@@ -83,23 +85,83 @@ def test_a_file_cut_at_any_byte_opens_with_its_whole_entries_and_grows_again(pat
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("old", "new", "line"),
     [
-        (b'"kind":"text"', b'"kind:"text"', "Line 2 of the journal"),
-        (b"Die Regeln", b"Die Segeln", "Line 2 of the journal"),
-        (b'"kind":"turn"', b'"kind":"torn"', "Line 6 of the journal"),
-        (b'"seatlab_journal":1', b'"seatlab_journal":2', "not a Seatlab journal of format 1"),
+        (b'"kind":"text"', b'"kind:"text"', 2),
+        (b"Die Regeln", b"Die Segeln", 2),
+        (b'"kind":"turn"', b'"kind":"torn"', 6),
+        (b"seatlab_journal", b"\0\0\0", 1),
     ],
 )
-def test_damage_is_named_and_the_file_left_alone(path, old, new, message):
+def test_damage_is_named_and_left_alone_and_the_journal_goes_on(path, old, new, line):
     with Journal(path) as journal:
         journal.seat(1).add_turn(turn(1))
     damaged = path.read_bytes().replace(old, new, 1)
     path.write_bytes(damaged)
-    for read in (Journal, lambda p: list(read_calls(p)), lambda p: list(read_turns(p)), lambda p: spent([p])):
-        with pytest.raises(DamagedJournal, match=message):
-            read(path)
-    assert path.read_bytes() == damaged
+    with Journal(path) as journal:
+        journal.seat(1).add_turn(turn(2))
+        call(journal.seat(1), "a")
+    assert Contents(path).damaged_lines == [line]
+    assert path.read_bytes().startswith(damaged)
+    assert list(read_turns(path))[-1] == (1, turn(2))
+    assert [row["reply"] for row in read_calls(path)] == ["yes"]
+
+
+def test_a_later_format_is_refused(path):
+    Journal(path).close()
+    path.write_bytes(path.read_bytes().replace(b"1", b"2"))
+    with pytest.raises(CannotContinue, match="not a Seatlab journal of format 1"):
+        Journal(path)
+
+
+def test_whichever_line_is_lost_no_prompt_is_wrong_and_no_cost_uncounted(path):
+    prompts = {1: ["a", "b"], 2: ["a", "c", "d"], 3: ["a", "c", "d", "e"], 4: ["f"]}
+    with Journal(path) as journal:
+        for index, texts in prompts.items():
+            call(journal.seat(1), *texts, index=index, result=Result("ok", "yes", counted_usd=0.25))
+    lines = path.read_bytes().splitlines(keepends=True)
+    for lost in range(len(lines)):
+        path.write_bytes(b"".join([*lines[:lost], b"torn\n", *lines[lost + 1 :]]))
+        rows = list(expand_calls(read_calls(path)))
+        assert len(rows) >= 3
+        for row in rows:
+            assert [message["content"] for message in row["messages"]] in ([], prompts[row["index"]])
+        assert spent([path]) >= 1
+
+
+def test_a_disk_that_is_full_for_a_while_tears_nothing_and_lets_no_call_leave(path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Journal(path) as journal:
+        log = journal.seat(1)
+        in_flight = log.add_request(prompt(log, "a"), {}, 0.5)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 100, limits[1]))
+        try:
+            log.add_result(in_flight, Result("ok", "long " * 3000))
+            log.add_turn(turn(1))
+            with pytest.raises(CannotContinue, match="Cannot write"):
+                call(log, "a", "b", index=2)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        call(log, "a", "b", index=3)
+    assert Contents(path).damaged_lines == []
+    assert [(row["index"], row["outcome"]) for row in read_calls(path)] == [(1, "ok"), (3, "ok")]
+    assert list(read_turns(path)) == [(1, turn(1))]
+
+
+def test_a_restart_forgets_the_play_and_keeps_the_replies(path):
+    with Journal(path) as journal:
+        log = journal.seat(1)
+        log.add_turn(turn(1))
+        same, reworded = call(log, "a"), call(log, "b", index=2)
+        journal.restart()
+    with Journal(path) as journal:
+        log = journal.seat(1)
+        assert log.history() == []
+        assert log.reply_to(same) == Reply("yes")
+    with Journal(path) as journal:
+        assert [journal.seat(1).reply_at(each.request) for each in (same, reworded)] == [Reply("yes"), None]
+    assert [row["superseded"] for row in read_calls(path)] == [False, True]
+    assert list(read_turns(path)) == []
 
 
 def test_a_reply_serves_only_the_same_request_of_the_same_seat(path):
