@@ -37,7 +37,8 @@ LAYERS = {
         "files game_rules",
         "numbers",
         "dataset",
-        "formats importers analysis",
+        "formats importers exhibits",
+        "analysis",
         "report",
     ],
 }
@@ -129,3 +130,13 @@ def test_only_the_bridge_touches_otrees_private_parts():
     found = offending("seatlab", ["otree"], ["otree.api"])
     assert found
     assert [line for line in found if not line.startswith("seatlab.bridge.")] == []
+
+
+def test_general_methods_know_no_paper_and_no_papers_analysis_knows_its_report():
+    folders = (ROOT / "data_export/analysis").glob("*/__init__.py")
+    papers = [module_name(path) for path in folders]
+    general = [name for name in IMPORTS if within(name, "data_export") and not within(name, *papers)]
+    assert len(papers) > 5
+    assert [(module, name) for module in general for name in IMPORTS[module] if within(name, *papers)] == []
+    display = [name for name in IMPORTS if name.endswith((".section", ".parts", ".charts", ".findings"))]
+    assert [(paper, name) for paper in papers for name in IMPORTS[paper] if within(name, *display)] == []

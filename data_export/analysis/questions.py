@@ -1,4 +1,4 @@
-"""The questions of Hutschemaekers (2024): does a model understand, is it rational, is it like people?"""
+"""Does a model understand, is it rational, is it like people?"""
 
 import pandas as pd
 
@@ -12,10 +12,10 @@ DIFFERS, NOT_FOUND, UNTESTED, NO_PEOPLE = "differs", "no difference found", "too
 def three_questions(
     data: Data, game: Measured, against_people: pd.DataFrame, distances: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """A row for each arm of a model. `against_people` has contrasts, as `flipvote.against_lab` has.
+    """A row for each arm of a model. `against_people` has contrasts, as `compare`'s have.
 
     `differs_in`, `more_accurate` and `less_accurate` name the measures whose difference from people is
-    significant after correction. `distances` adds the verdict of `distance.from_lab`.
+    significant after correction. `distances` adds the verdict of a test over all choices.
     """
     table = game.of_kind("llm")[["arm"]].merge(quality.understanding(data, game.rows))
     accuracy = [each.name for each in game.measures if each.accuracy]

@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array  # type: ignore[import-untyped]
-from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
 from data_export.dataset import columns
+from data_export.dataset.links import components
 from data_export.dataset.pooling import Data
+from data_export.exhibits.words import PEOPLE
 
 SESSION = ["dataset", "session"]
 SEAT = [*SESSION, "seat"]
 GROUP = [*SESSION, "round", "group"]
 BY_A_BOT = ["model", "repaired", "scripted", "fallback"]
-PEOPLE = "People"
 # A persona is what makes a seat an individual, and a seed is a draw: neither makes another treatment.
 SEAT_SETTINGS = [
     *(column.name for column in columns.MODEL_SETTINGS if column.name not in ("persona", "model_seed")),
@@ -83,11 +82,9 @@ def clusters(rows: pd.DataFrame) -> np.ndarray:
     """
     group = rows.groupby([*SESSION, "matching_group"], sort=False, dropna=False).ngroup().to_numpy()
     named = rows["participant"].notna().to_numpy()
-    if not named.any():
-        return group
-    person = rows[named].groupby(["dataset", "participant"]).ngroup().to_numpy() + group.max() + 1
-    links = coo_array((np.ones(len(person)), (group[named], person)), shape=(person.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][group]
+    people = rows.loc[named, ["dataset", "participant"]].itertuples(index=False, name=None)
+    numbers = components(range(len(set(group))), zip(people, group[named].tolist(), strict=True))
+    return np.array([numbers[each] for each in group.tolist()], int)
 
 
 def round_tables(data: Data) -> list[str]:

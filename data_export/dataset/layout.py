@@ -8,6 +8,7 @@ from typing import Any
 
 from data_export.dataset import columns
 from data_export.dataset.columns import Column
+from data_export.dataset.links import components
 from data_export.dataset.writer import DatasetWriter
 from data_export.game_rules import is_namesake
 
@@ -133,12 +134,4 @@ def matching_groups(
     """
     if len(given := {seat: number for seat, number in declared.items() if number}) == len(declared):
         return given
-    circles = {seat: {seat} for seat in declared}
-    first_member: dict[Hashable, int] = {}
-    for group, seat in meetings:
-        own, other = circles[seat], circles[first_member.setdefault(group, seat)]
-        if own is not other:
-            other |= own
-            circles.update(dict.fromkeys(own, other))
-    numbers = {lowest: number for number, lowest in enumerate(sorted(set(map(min, circles.values()))), 1)}
-    return {seat: numbers[min(circle)] for seat, circle in circles.items()}
+    return {seat: number + 1 for seat, number in components(declared, meetings).items()}

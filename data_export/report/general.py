@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 
 import pandas as pd
 
-from data_export.analysis import compare, general, quality, seats
+from data_export.analysis import compare, findings, general, quality, seats
+from data_export.analysis.parts import Parts
 from data_export.dataset.pooling import Data
-from data_export.report import findings, views, words
-from data_export.report.content import Finding, Prose, Section, Table
-from data_export.report.shared import Parts
-from seatlab.kit.markup import bullets
+from data_export.exhibits import views, words
+from data_export.exhibits.content import Finding, Prose, Section, Table
 
 _NO_GAMES = ["consent_app", "payment_app"]
 _MOST_HEADLINES = 3
@@ -82,26 +81,20 @@ def data_quality(data: Data) -> Section:
         outcomes, several | {"Model": "model", "Outcome": "outcome", "Requests": "requests"}
     )
     fields = views.view(
-        decisions.head(views.MOST_ROWS),
+        decisions,
         {"App": "app", "Arm": "arm", "Decision": "measure", "Mean or share": views.estimate},
     )
     blocks: list[Table | Prose] = [
-        Table(
-            "quality",
-            "Where the answers came from",
-            sources,
-            views.view(sources, several | {"Player": "who"} | titles),
-            note,
-        ),
+        Table("quality", "Where the answers came from", sources, several | {"Player": "who"} | titles, note),
         Table("outcomes", "What became of the requests", outcomes, requests, folded=True),
         Table("decisions", "Every decision by seat kind and model", decisions, fields, folded=True),
     ]
     if extras := [name for name in data.apps if name not in seats.round_tables(data)]:
         sizes = (f"{name}.csv: {words.count(len(data[name]), 'row')}" for name in extras)
-        blocks.append(Prose("Tables of ExtraModels, which this report does not analyse", bullets(sizes)))
+        blocks.append(Prose("Tables of ExtraModels, which this report does not analyse", bullets=list(sizes)))
     for name, manifest in data.manifests.items():
         if notes := manifest.get("imported", {}).get("notes"):
-            blocks.append(Prose(f"Notes from the import of {name}", bullets(notes)))
+            blocks.append(Prose(f"Notes from the import of {name}", bullets=notes))
     return Section("quality", "Data quality", blocks, _exclusions(sources))
 
 
@@ -142,5 +135,5 @@ def cost(data: Data) -> Section:
     return Section(
         "cost",
         "Cost",
-        [Table("cost", "Requests, tokens and cost in US dollars", table, views.view(table, columns))],
+        [Table("cost", "Requests, tokens and cost in US dollars", table, columns)],
     )

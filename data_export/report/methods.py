@@ -9,9 +9,9 @@ import pandas as pd
 
 from data_export.analysis import inference, quality, seats
 from data_export.dataset.pooling import Data
-from data_export.report import words
-from data_export.report.content import Prose, Section
-from seatlab.kit.markup import Markup
+from data_export.exhibits import words
+from data_export.exhibits.content import Fragment, Section
+from data_export.report import page
 
 _KINDS = {"human": "people", "llm": "language models", "scripted": "scripted strategies"}
 _PARAMETERS = {
@@ -51,11 +51,9 @@ def section(data: Data, others: Sequence[Section]) -> Section:
         *(each.methods for each in others),
         f"The analysis used Seatlab {version('seatlab')}, {software}.",
     ]
-    html = Markup('<p id="methods-text">{}</p><button type="button" id="copy">Copy the paragraph</button>')
+    html = page.fill("methods.html", text=" ".join(filter(None, sentences)))
     intro = "A draft for a paper. Add what no dataset records, such as recruitment and ethics approval."
-    return Section(
-        "methods", "Methods", [Prose("", html.format(" ".join(filter(None, sentences))))], intro=intro
-    )
+    return Section("methods", "Methods", [Fragment(html)], intro=intro)
 
 
 def _design(data: Data) -> Iterator[str]:

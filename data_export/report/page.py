@@ -3,130 +3,75 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+import minijinja
 import pandas as pd
 
-from data_export.report import views
-from data_export.report.content import Block, Figure, Prose, Section, Table
-from seatlab.kit.markup import Markup
+from data_export.exhibits import views
+from data_export.exhibits.content import Block, Figure, Line, Section, Table
 
-_HERE = Path(__file__).parent
 _MOST_COLUMNS, _COLUMNS_IN_A_PART = 10, 6
-_NUMERIC = re.compile(r"(<strong>)?([−+$.]?\d|&[lg]t; |[<>] |–$|<small>|unknown|$)")
+_NUMERIC = re.compile(r"[−+$.]?\d|[<>] |–$|unknown|$")
 
 
-def _each(pattern: str, items: Iterable[object]) -> Markup:
-    return Markup("").join(Markup(pattern).format(item) for item in items if item)
+def _source(name: str) -> str:
+    return (Path(__file__).with_name("templates") / name).read_text("utf-8")
+
+
+def fill(template: str, **values: object) -> str:
+    """In a template named *.html, every value is escaped unless it is marked `safe`."""
+    templates = minijinja.Environment(
+        loader=_source, undefined_behavior="strict", trim_blocks=True, lstrip_blocks=True
+    )
+    templates.add_filter("base64", lambda text: base64.b64encode(text.encode()).decode())
+    templates.add_filter("kind", lambda block: type(block).__name__)
+    templates.add_filter("grids", _grids)
+    return templates.render_template(template, **values)
 
 
 def render(title: str, facts: Sequence[str], notices: Sequence[str], sections: Sequence[Section]) -> str:
-    bodies = [(section, _each("{}", map(_block, section.blocks))) for section in sections]
-    bodies = [(section, body) for section, body in bodies if body]
-    files = _each("{}", (_file(block) for section in sections for block in section.blocks))
-    links = [("findings", "Findings"), *((section.anchor, section.title) for section, _ in bodies)]
-    script = (_HERE / "page.js").read_text("utf-8")
-    return Markup((_HERE / "page.html").read_text("utf-8")).format(
+    script = _source("page.js")
+    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    shown = [(section, [block for block in section.blocks if _is_shown(block)]) for section in sections]
+    return fill(
+        "page.html",
         title=title,
-        style=Markup((_HERE / "page.css").read_text("utf-8")),
-        script=Markup(script),
+        style=_source("page.css"),
+        script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        facts=_each("<li>{}</li>", facts),
-        links=_each('<a href="#{0[0]}">{0[1]}</a>', links),
-        notices=_each('<p class="notice">{}</p>', notices),
-        findings=_each("{}", map(_findings, sections)) or Markup("<p>There is nothing to compare yet.</p>"),
-        sections=_each("{}", (_section(*pair) for pair in bodies)),
-        files=files,
+        facts=facts,
+        notices=notices,
+        with_findings=[section for section in sections if section.findings],
+        sections=[(section, blocks) for section, blocks in shown if blocks],
+        files=[table for table in tables if not table.data.empty],
     )
 
 
-def _findings(section: Section) -> Markup:
-    items = _each("<li><strong>{0.claim}</strong> <span>{0.evidence}</span></li>", section.findings)
-    return items and Markup(
-        '<h3><a href="#{0.anchor}">{0.title}</a></h3><ul class="findings">{1}</ul>'
-    ).format(section, items)
+def _is_shown(block: Block) -> bool:
+    if isinstance(block, Table):
+        rows = block.view if isinstance(block.view, pd.DataFrame) else block.data
+        return block.view is not None and not rows.empty
+    return not isinstance(block, Figure) or bool(block.svg)
 
 
-def _section(section: Section, body: Markup) -> Markup:
-    intro = _each('<p class="intro">{}</p>', [section.intro])
-    return Markup('<section id="{0.anchor}"><h2>{0.title}</h2>{1}{2}</section>').format(section, intro, body)
-
-
-def _block(block: Block) -> Markup:
-    if isinstance(block, Prose):
-        return _each("<h3>{}</h3>", [block.title]) + block.html
-    body = _table(block) if isinstance(block, Table) else _figure(block)
-    if not body:
-        return body
-    body += Markup('<p class="note">{} {}</p>').format(
-        block.note, _link(block, "CSV" if isinstance(block, Table) else "SVG")
-    )
-    if block.folded:
-        return Markup("<details><summary>{}</summary>{}</details>").format(block.title, body)
-    return Markup('<div class="block"><h3>{}</h3>{}</div>').format(block.title, body)
-
-
-def path_of(block: Table | Figure) -> str:
-    return f"tables/{block.name}.csv" if isinstance(block, Table) else f"figures/{block.name}.svg"
-
-
-def _link(block: Table | Figure, text: str) -> Markup:
-    return Markup('<a class="file" href="{}">{}</a>').format(path_of(block), text)
-
-
-def _file(block: Block) -> Markup:
-    if not isinstance(block, Table) or block.data.empty:
-        return Markup()
-    return Markup("<li>{} <span>{}</span></li>").format(_link(block, f"{block.name}.csv"), block.title)
-
-
-def _figure(figure: Figure) -> Markup:
-    if not figure.svg:
-        return Markup()
-    source = base64.b64encode(figure.svg.encode()).decode()
-    html = Markup('<div class="scroll" tabindex="0"><img alt="{}" src="data:image/svg+xml;base64,{}"></div>')
-    return html.format(figure.title, source)
-
-
-def _table(table: Table) -> Markup:
-    if table.view is None or table.view.empty:
-        return Markup()
-    view, width = table.view.head(views.MOST_ROWS), table.view.shape[1]
-    # One that no sheet of paper could hold goes on below, with its first column repeated.
+def _grids(table: Table) -> dict[str, object]:
+    """A table that no sheet of paper could hold goes on below, with its first column repeated."""
+    whole = table.view if isinstance(table.view, pd.DataFrame) else views.view(table.data, table.view or {})
+    view = whole.head(views.MOST_ROWS).map(lambda cell: (Line(cell),) if isinstance(cell, str) else cell)
+    width = view.shape[1]
     step = _COLUMNS_IN_A_PART if width > _MOST_COLUMNS else width
-    html = _each(
-        "{}",
-        (
-            _grid(view.iloc[:, [0, *range(start, min(start + step, width))]])
-            for start in range(1, width, step)
-        ),
-    )
-    if len(view) == views.MOST_ROWS and max(len(table.view), len(table.data)) > len(view):
-        html += Markup('<p class="note">The page shows {} rows at most; the file has all.</p>').format(
-            len(view)
-        )
-    return html
+    parts = (view.iloc[:, [0, *range(start, min(start + step, width))]] for start in range(1, width, step))
+    is_cut = len(view) == views.MOST_ROWS and max(len(whole), len(table.data)) > len(view)
+    return {"parts": [_grid(part) for part in parts], "cut_at": len(view) * is_cut}
 
 
-def _grid(view: pd.DataFrame) -> Markup:
-    kinds = [_kind(view.iloc[:, place]) for place in range(view.shape[1])]
-    head = _each('<th scope="col" class="{0[0]}">{0[1]}</th>', zip(kinds, view.columns, strict=True))
-    rows, above = [], None
-    for name, *cells in view.itertuples(index=False, name=None):
-        rest = _each(
-            '<td class="{0[0]}" data-title="{0[1]}">{0[2]}</td>',
-            zip(kinds[1:], view.columns[1:], cells, strict=True),
-        )
-        # A name that repeats down the first column is said once, except to a screen reader.
-        row = Markup('<tr class="{}"><th scope="row"><span>{}</span></th>{}</tr>')
-        rows.append(row.format("again" if name == above else "first", name, rest))
-        above = name
-    html = Markup(
-        '<div class="scroll" tabindex="0"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>'
-    )
-    return html.format(head, Markup("").join(rows))
-
-
-def _kind(column: pd.Series) -> str:
-    return "number" if all(_NUMERIC.match(cell) for cell in column) else "text"
+def _grid(view: pd.DataFrame) -> dict[str, object]:
+    columns = [
+        {"title": title, "kind": "number" if all(_NUMERIC.match(cell[0].text) for cell in cells) else "text"}
+        for title, cells in view.items()
+    ]
+    # A name that repeats down the first column is said once, except to a screen reader.
+    repeats = view.iloc[:, 0] == view.iloc[:, 0].shift()
+    return {"columns": columns, "rows": list(zip(repeats.tolist(), view.values.tolist(), strict=True))}

@@ -12,22 +12,13 @@ from data_export.analysis import seats
 from data_export.analysis.seats import SEAT, SESSION
 from data_export.dataset.pooling import Data
 from data_export.dataset.stored import Stored
-from data_export.report import words
-from data_export.report.content import Prose, Section
-from seatlab.kit.markup import Markup
+from data_export.exhibits import words
+from data_export.exhibits.content import Fragment, Section
+from data_export.report import page
 
 MOST_SEATS = 2_000
 MOST_ANSWERS = 60_000
 MOST_CHARACTERS = 8_000_000
-
-_HTML = Markup(
-    '<div class="screen-only"><label for="search">Search prompts, replies, answers and seats</label>'
-    '<input id="search" type="search" autocomplete="off"><p id="hits" class="note" role="status"></p>'
-    '<div id="seat-list"></div><button type="button" id="more" hidden>Show more seats</button>'
-    "<noscript>This view needs JavaScript.</noscript></div>"
-    '<p class="print-only">The searchable view is in the HTML version of this report.</p>'
-    '<script type="application/json" id="seat-data">{}</script>'
-)
 
 Key = tuple[Any, ...]
 
@@ -64,7 +55,7 @@ def section(data: Data, folders: Mapping[str, Path]) -> Section:
             break
         key = (seat.dataset, seat.session, seat.seat)
         session = f"{seat.dataset}: {seat.session}" if len(folders) > 1 else seat.session
-        who = "a person" if seat.who == seats.PEOPLE else seat.who
+        who = "a person" if seat.who == words.PEOPLE else seat.who
         shown[seat.Index] = {
             "title": [texts.place(text) for text in (f"Seat {seat.seat}", who, session)],
             "answers": [[texts.place(part) for part in answer] for answer in answers[key]],
@@ -87,10 +78,8 @@ def section(data: Data, folders: Mapping[str, Path]) -> Section:
             "dataset's decisions.csv and calls.jsonl."
         )
     # Inside a script element, only "<" can end the data early.
-    html = _HTML.format(Markup(payload.replace("<", "\\u003c")))
-    return Section(
-        "seats", "What each seat saw and answered", [Prose("", html)] if shown else [], intro=intro
-    )
+    html = page.fill("transcripts.html", payload=payload.replace("<", "\\u003c"))
+    return Section("seats", "What each seat saw and answered", [Fragment(html)] if shown else [], intro=intro)
 
 
 def _chosen_seats(data: Data) -> pd.DataFrame:

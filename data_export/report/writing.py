@@ -2,17 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 
+from data_export import analysis
 from data_export.dataset.cells import inert
 from data_export.dataset.pooling import Data, load
 from data_export.dataset.writing import whole_file
 from data_export.errors import SeatlabError
+from data_export.exhibits import words
+from data_export.exhibits.content import Figure, Section, Table
 from data_export.game_rules import MARKS
-from data_export.report import general, methods, page, sections, transcripts, words
-from data_export.report.content import Figure, Section, Table
+from data_export.report import general, methods, page, transcripts
 
 _WRITTEN = ".report-files.json"
 _KINDS = {"human": ("person", "people"), "llm": ("model seat", ""), "scripted": ("scripted seat", "")}
@@ -50,11 +54,17 @@ def write_report(folders: Sequence[str | Path] | str | Path, out: str | Path) ->
 
 
 def _sections(data: Data, folders: dict[str, Path]) -> list[Section]:
-    modules = sections.modules_for(data)
+    modules = [module for module in _section_modules() if any(app in data.apps for app in module.APPS)]
     games = [section for module in modules for section in module.sections(data)]
     games += general.other_apps(data, [app for module in modules for app in module.APPS if app in data.apps])
     rest = [general.data_quality(data), general.cost(data), transcripts.section(data, folders)]
     return [*games, *rest, methods.section(data, games)]
+
+
+def _section_modules() -> list[ModuleType]:
+    """Each has `APPS`, the tables that it covers, and `sections(data)`."""
+    found = sorted(Path(analysis.__file__).parent.glob("*/section.py"))
+    return [import_module(f"{analysis.__name__}.{path.parent.name}.section") for path in found]
 
 
 def _facts(data: Data) -> list[str]:
@@ -71,9 +81,9 @@ def _facts(data: Data) -> list[str]:
 def _files(parts: Sequence[Section]) -> Iterator[tuple[str, str]]:
     for block in (block for section in parts for block in section.blocks):
         if isinstance(block, Table) and len(block.data.columns):
-            yield page.path_of(block), _csv(block.data)
+            yield block.path, _csv(block.data)
         elif isinstance(block, Figure) and block.svg:
-            yield page.path_of(block), block.svg
+            yield block.path, block.svg
 
 
 def _csv(frame: pd.DataFrame) -> str:
