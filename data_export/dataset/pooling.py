@@ -73,11 +73,7 @@ class Data:
     @cached_property
     def calls(self) -> pd.DataFrame:
         """`light_calls` with `messages`: for each request, the list of every role and content."""
-        from llm_bots.journal import expand_calls  # slow to import
-
-        messages = [
-            call["messages"] for each in self._datasets.values() for call in expand_calls(each.calls())
-        ]
+        messages = [call["messages"] for each in self._datasets.values() for call in each.whole_calls()]
         return self.light_calls.assign(messages=pd.Series(messages, dtype=object))
 
     def _pooled(self, table: str) -> pd.DataFrame:

@@ -85,6 +85,16 @@ class Stored:
         if digest.hexdigest() != self.manifest["files"][CALLS]["sha256"]:
             raise self._changed(CALLS)
 
+    def whole_calls(self) -> Iterator[dict[str, Any]]:
+        """In the file, a message's content stands only in the first call that uses it."""
+        contents: dict[str, str] = {}
+        for call in self.calls():
+            messages = [
+                {"role": each["role"], "content": contents.setdefault(each["id"], each.get("content"))}
+                for each in call["messages"]
+            ]
+            yield call | {"messages": messages}
+
     @contextmanager
     def _open(self, name: str) -> Iterator[IO[bytes]]:
         try:

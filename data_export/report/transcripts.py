@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +98,7 @@ def _requests(folders: Mapping[str, Path], wanted: set[Key]) -> dict[Key, list[A
     requests: dict[Key, list[Any]] = defaultdict(list)
     sessions = {key[:2] for key in wanted}
     for name, folder in folders.items():
-        calls = (call for call in Stored(folder).calls() if (name, call["session"]) in sessions)
+        calls = (call for call in Stored(folder).whole_calls() if (name, call["session"]) in sessions)
         for call, messages in _with_new_messages(calls):
             if (key := (name, call["session"], call["seat"])) in wanted:
                 state = "" if call["outcome"] == "ok" else f" · {call['outcome']}"
@@ -109,17 +111,10 @@ def _requests(folders: Mapping[str, Path], wanted: set[Key]) -> dict[Key, list[A
 def _with_new_messages(
     calls: Iterable[dict[str, Any]],
 ) -> Iterator[tuple[dict[str, Any], list[tuple[str, str]]]]:
-    """A message's content stands only in the first call that uses it."""
-    contents: dict[str, str] = {}
-    before: dict[Key, list[str]] = {}
+    before: dict[Key, list[tuple[str, str]]] = defaultdict(list)
     for call in calls:
-        contents |= {each["id"]: each["content"] for each in call["messages"] if "content" in each}
-        ids, seat = [each["id"] for each in call["messages"]], (call["session"], call["seat"])
-        changes = (
-            place
-            for place, pair in enumerate(zip(ids, before.get(seat, ()), strict=False))
-            if pair[0] != pair[1]
-        )
-        same = next(changes, min(len(ids), len(before.get(seat, ()))))
-        before[seat] = ids
-        yield call, [(each["role"], contents[each["id"]]) for each in call["messages"][same:]]
+        messages = [(each["role"], each["content"]) for each in call["messages"]]
+        seat = call["session"], call["seat"]
+        same = len(list(takewhile(bool, map(eq, messages, before[seat]))))
+        before[seat] = messages
+        yield call, messages[same:]
