@@ -5,7 +5,7 @@ from pathlib import Path
 from data_export.errors import SeatlabError, suggest
 from data_export.files import typed_path
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 # In a wheel the folder lies inside this package, and in a checkout beside it.
 FOLDER = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent / "studies"
 
