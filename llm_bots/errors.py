@@ -14,7 +14,11 @@ class CannotContinue(BotError):
 
 
 class UnplayablePage(BotError):
-    """The page cannot be played without a browser."""
+    """No bot can play the page as a person would."""
+
+
+class NeedsBrowser(UnplayablePage):
+    """The page's HTML does not say all that it shows or does."""
 
 
 class Overtaken(BotError):

@@ -89,11 +89,11 @@ class HttpTransport:
         return await self._load(url)
 
     async def time_out(self, page: ServedPage) -> ServedPage | None:
-        left = mechanics.seconds_left(page)
-        if left is None:
-            return None
-        await asyncio.sleep(left - (monotonic() - self._loaded))
-        return await self.submit(page, mechanics.TIMEOUT_FORM, None)
+        return None if mechanics.seconds_left(page) is None else await self.wait_out(page, (), None)
+
+    async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
+        await asyncio.sleep((mechanics.seconds_left(page) or 0) - (monotonic() - self._loaded))
+        return await self.submit(page, (*form, *mechanics.TIMEOUT_FORM), answer)
 
     async def static_text(self, path: str) -> str:
         if path not in self._static:

@@ -153,6 +153,7 @@ class _Visit:
     async def _read(self, page: ServedPage) -> None:
         self.page = page
         self.reading = read_page(await with_styles(page, self.seat.transport))
+        self.reading.require_plain()
         self.screen = self.reading.screen
 
     async def _pass(self) -> ServedPage | None:
@@ -243,6 +244,8 @@ class _Visit:
             await self._check_still_open()
         self.seat.remember(turn)
         form = self.reading.form(turn.answer.values if turn.answer else {})
+        if turn.answer and self.reading.waits(turn.answer.values):
+            return await self.seat.transport.wait_out(self.page, form, turn.answer)
         following = await self.seat.transport.submit(self.page, form, turn.answer)
         if not mechanics.was_refused(following):
             return following

@@ -36,5 +36,8 @@ class Transport(Protocol):
     async def time_out(self, page: ServedPage) -> ServedPage | None:
         """Leave the page unanswered, as a timeout. None if the server offers no way to."""
 
+    async def wait_out(self, page: ServedPage, form: Form, answer: Answer) -> ServedPage:
+        """Let the page's timer post the form, because the seat has decided to wait."""
+
     async def static_text(self, path: str) -> str:
         """A file below /static/, or nothing if there is none."""

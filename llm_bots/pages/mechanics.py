@@ -55,10 +55,6 @@ def was_refused(page: ServedPage) -> bool:
     return "otree-redisplay-with-errors" in page.headers
 
 
-def is_live(page: ServedPage) -> bool:
-    return 'id="otree-live"' in page.html
-
-
 def socket_path(page: ServedPage) -> str | None:
     """The path and query of the websocket that wakes a wait page, or a room's waiting page."""
     found = _SOCKET.search(page.html)

@@ -22,6 +22,7 @@ from seatlab.bridge.embed.host import Host
 from seatlab.bridge.fixes import markup, timeouts
 from seatlab.runs import seat_agents
 from seatlab.runs.bots import Bots, is_bot
+from seatlab.runs.browser_pages import check_pages
 from seatlab.storage import snapshot, store
 from seatlab.storage.export import export_from, payment_row
 from seatlab.storage.folder import Folder
@@ -116,6 +117,7 @@ class Lab:
     def check_study(self, study: Study) -> None:
         """Raises SeatlabError if this lab cannot take the study."""
         check_unchanged(self.folder, study, alone=False)
+        check_pages(study.cells)
         if (seats := sum(cell.seats * study.session_count(cell) for cell in study.cells)) > MOST_OPEN_SEATS:
             raise SeatlabError(
                 f"This would open {seats:,} seats at once, and a server takes {MOST_OPEN_SEATS:,}. "
@@ -294,6 +296,7 @@ class Lab:
         known = catalog.default_settings(config) if config in catalog.config_names() else {}
         settings = catalog.plain_settings(wanted)
         study = load_study(data | {"settings": {key: settings[key] for key in settings.keys() & known}})
+        check_pages(study.cells)
         for model in study.models():
             check_offline(model, self.pool.budget.cap_usd)
         plan = study.cells[0].plan(0)

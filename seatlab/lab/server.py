@@ -25,6 +25,7 @@ from seatlab.bridge.embed.host import Host
 from seatlab.lab.console import console
 from seatlab.lab.front import front
 from seatlab.lab.lab import Lab
+from seatlab.runs.browser_pages import check_pages
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
 from seatlab.study.load import Study
@@ -48,6 +49,7 @@ async def serving(
         raise SeatlabError(f"--url must begin with https:// or http://, as in https://{url}.")
     if study:
         check_unchanged(folder, study, alone=False)
+    about_pages = check_pages(study.cells) if study else []
     resumed = folder.in_use
     budget = folder.state().get("budget_usd") if resumed else study.limits.budget_usd if study else None
     with ExitStack() as stack:
@@ -74,6 +76,7 @@ async def serving(
                 await lab.open_study(study)
             await lab.write_links()
             warnings = [*(study.warnings() if study else []), *(await _warnings(lab) if resumed else [])]
+            warnings += about_pages
             app = front(otree, lab.frozen, console(lab), secret_key, https=address.startswith("https"))
             note = _where_set(own_password) if own_password else str(folder.secrets_file)
             stack.callback(export_from, engine, folder)

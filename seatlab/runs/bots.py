@@ -13,7 +13,7 @@ from llm_bots.agent import Agent, Turn
 from llm_bots.errors import CannotContinue, UnplayablePage
 from llm_bots.journal import Journal, SeatLog
 from llm_bots.pages.mechanics import APP_HEADER
-from llm_bots.pages.reading import read_screen
+from llm_bots.pages.reading import read_page
 from llm_bots.pages.styles import with_styles
 from llm_bots.screen import Screen
 from llm_bots.seat import Accepted, Failure, play
@@ -61,7 +61,7 @@ class Bots:
                     seat_agents.if_disclosed(self._agent_for(spec, apps, seed, log), spec, session, attended),
                     log,
                     fallback=seat_agents.fallback_for(spec, apps, seed),
-                    attended=attended,
+                    attended=attended or seat.kind == "human",  # in a rehearsal, a bot stands in for a person
                     deadlines=self._host.keeps_deadlines,
                     pace=partial(self._hold_back, transport, spec.pace if attended else None, seed),
                     on_event=partial(self._on_event, session, seat),
@@ -84,7 +84,9 @@ class Bots:
         for row in rows:
             with suppress(UnplayablePage):
                 page = await with_styles(ServedPage(row.path, row.html, {APP_HEADER: row.app}), transport)
-                log.add_turn(Turn(replace(read_screen(page), questions=())))
+                reading = read_page(page)
+                reading.require_plain()
+                log.add_turn(Turn(replace(reading.screen, questions=())))
 
     async def notice_deadlock(self, patience: int) -> None:
         """Raises once every seat waits for another. Seats that wait to be grouped get `patience` seconds."""

@@ -14,6 +14,7 @@ from llm_bots.providers.pool import check_offline
 from llm_bots.providers.prices import tariff_of
 from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog
+from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, prose_tokens, rehearse, scratch_host
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
@@ -105,6 +106,7 @@ def _row(name: str, cells: list[CellEstimate]) -> list[str]:
 
 
 async def estimate(study: Study) -> Estimate:
+    about_pages = check_pages(study.cells)
     chosen = _to_rehearse(study.cells)
     with scratch_host() as (host, folder):
         with_models = next((cell for cell in study.cells if any(t.seat.model for t in cell.tables)), None)
@@ -133,7 +135,7 @@ async def estimate(study: Study) -> Estimate:
         rehearsed_cells=len(chosen),
         first_prompt=[dict(message) for message in first.messages] if first else [],
         budget_usd=study.limits.budget_usd,
-        notices=[*study.warnings(), *sorted(notices)],
+        notices=[*study.warnings(), *about_pages, *sorted(notices)],
     )
 
 

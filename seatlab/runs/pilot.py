@@ -16,6 +16,7 @@ from llm_bots.settings import ModelSettings
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents
+from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.progress import Tally, reporting
 from seatlab.runs.results import RunResult, failures_in
 from seatlab.runs.sessions import COMMIT_EVERY, BotSessions
@@ -58,6 +59,7 @@ async def run_pilot(
     if any(cell.people for cell in study.cells):
         raise SeatlabError("This study has human seats, so it needs a server: use `seatlab serve`.")
     check_unchanged(folder, study, alone=True)
+    check_pages(study.cells)
 
     def slots() -> Iterator[Slot]:
         for cell, number in study.sessions():

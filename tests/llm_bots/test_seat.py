@@ -44,6 +44,9 @@ class Dealer:
     async def time_out(self, page):
         return self.deal("time_out")
 
+    async def wait_out(self, page, form, answer):
+        return self.deal(("wait_out", dict(form), answer.source))
+
 
 class Says:
     """Gives its replies in turn and then repeats the last; None stalls."""
@@ -146,6 +149,19 @@ def test_a_pilot_stops_where_a_session_with_people_goes_on(log, first, error, wa
     dealer = Dealer(first, END)
     assert len(run(dealer, agent, log, attended=True).failures) == 1
     assert dealer.calls[-1] == way_out
+
+
+@pytest.mark.parametrize(
+    ("value", "call"),
+    [(True, ({"act": "True"}, "model")), (False, ("wait_out", {}, "model"))],
+)
+def test_a_timed_page_with_one_named_button_is_a_choice(log, value, call):
+    dealer = Dealer(page("<button name=act value=True>Volunteer</button>", seconds=15), END)
+    agent = Says(Answer({"act": str(value)}, "model"))
+    assert run(dealer, agent, log).failures == ()
+    (question,) = agent.asked[0][0].questions
+    assert [option.label for option in question.options] == ["Volunteer", "Wait until the time is up"]
+    assert dealer.calls[-1] == call
 
 
 def test_people_do_not_wait_for_ever(log):

@@ -112,7 +112,7 @@ CASES = [
 
 # Session configs for one participant, and a pattern for the UnplayablePage that each must raise.
 UNPLAYABLE = {
-    "live_only": "script_only/Market.*live page",
-    "hidden_only": r"script_only/Counter.*only a script.*\(clicks\)",
-    "click_only": "script_only/Doors.*no submit button",
+    "live_only": "script_only/Market.*a live method",
+    "hidden_only": "script_only/Counter.*a script",
+    "click_only": "script_only/Doors.*a script",
 }

@@ -7,15 +7,16 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser
 
-from llm_bots.errors import UnplayablePage
+from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.reading.controls import sort_controls
 from llm_bots.pages.reading.labels import Labels, Wording
 from llm_bots.pages.reading.markdown import blocks_of
 from llm_bots.pages.reading.nodes import Node, ancestors
-from llm_bots.pages.reading.playability import can_submit, why_unplayable
+from llm_bots.pages.reading.playability import why_unplayable
 from llm_bots.pages.reading.questions import Field, fields_of
 from llm_bots.pages.reading.table_labels import label_from_tables
+from llm_bots.pages.signs import PRESET, Sign, in_words, signs_in_content, signs_of_script
 from llm_bots.screen import Block, Screen
 from llm_bots.transport import Form, ServedPage
 
@@ -34,6 +35,20 @@ class Reading:
     can_submit: bool
     fields: tuple[Field, ...]
     fixed: Form
+    signs: tuple[Sign, ...]  # with any of these, the screen may not be what a person sees
+
+    def require_plain(self) -> None:
+        name = f"The page {self.screen.app}/{self.screen.page}"
+        if beyond_bots := [sign for sign in self.signs if not sign.playable]:
+            raise UnplayablePage(f"{name} has {in_words(beyond_bots)}, which no bot can play.")
+        if self.signs:
+            raise NeedsBrowser(f"{name} has {in_words(self.signs)}, so a bot needs a browser for it.")
+
+    def waits(self, values: Mapping[str, str]) -> bool:
+        """Whether the answer is to let the time run out."""
+        return any(
+            field.waiting and values.get(field.question.field) == field.waiting for field in self.fields
+        )
 
     def form(self, values: Mapping[str, str]) -> Form:
         """What a browser would post for the values that `Screen.fill` gives."""
@@ -46,7 +61,6 @@ def read_screen(page: ServedPage) -> Screen:
 
 
 def read_page(page: ServedPage) -> Reading:
-    """Raises UnplayablePage for a page that needs a browser."""
     place = mechanics.place(page)
     if len(page.html) > MAX_CHARACTERS:
         raise UnplayablePage(
@@ -61,10 +75,14 @@ def read_page(page: ServedPage) -> Reading:
 
 
 def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
-    name, page = _name(place), ServedPage("", html, {})
-    tree = LexborHTMLParser(page.html)
+    name, tree = _name(place), LexborHTMLParser(html)
+    timed = mechanics.seconds_left(ServedPage("", html, {})) is not None
     instructions = tree.css_first("[data-instructions]") is not None
-    controls = sort_controls(tree)
+    found = signs_of_script(tree, html)
+    controls = sort_controls(tree, timed=timed)
+    found += signs_in_content(tree)
+    if not found and not controls.groups and controls.holds_presets():
+        found.append(PRESET)
     try:
         labels = Labels(tree, controls.groups)
         errors = labels.errors()
@@ -76,9 +94,10 @@ def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
         raise UnplayablePage(f"{name} nests its elements too deeply. Look for unclosed tags.") from None
     questions = tuple(field.question for field in fields)
     screen = Screen(*place, blocks, questions, refused, error, instructions)
-    if reason := why_unplayable(page, tree, controls, screen):
-        raise UnplayablePage(f"{name} cannot be played without JavaScript: {reason}.")
-    return Reading(screen, can_submit(page, controls, screen), tuple(fields), tuple(controls.fixed))
+    if not found and (reason := why_unplayable(controls, screen)):
+        raise UnplayablePage(f"{name} cannot be played: {reason}.")
+    can_submit = bool(controls.submits) or (timed and bool(questions))  # the timer posts what is filled in
+    return Reading(screen, can_submit, tuple(fields), tuple(controls.fixed), tuple(found))
 
 
 _read_once = lru_cache(maxsize=256)(_read)

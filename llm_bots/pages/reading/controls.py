@@ -25,6 +25,7 @@ class Group:
     name: str
     kind: str  # the controls' type; "submit" for a choice between buttons
     nodes: list[Node]
+    or_wait: bool = False  # the other option is to let the time run out
 
     @property
     def first(self) -> Node:
@@ -36,16 +37,18 @@ class Controls:
     groups: list[Group] = field(default_factory=list)
     fixed: list[tuple[str, str]] = field(default_factory=list)  # names and values that nobody can change
     submits: list[Node] = field(default_factory=list)  # those that a person can press
-    locked_submits: list[Node] = field(default_factory=list)  # hidden or disabled, until a script acts
     out_of_reach: list[Node] = field(default_factory=list)  # named, but hidden, read-only or for a file
-    unnamed: list[Node] = field(default_factory=list)  # visible, and of use only to a script
+
+    def holds_presets(self) -> bool:
+        unseen = {attribute(node, "name") for node in self.out_of_reach if control_type(node) == "hidden"}
+        return any(value and name in unseen for name, value in self.fixed)
 
     def unfilled(self) -> list[Node]:
         filled = {name for name, value in self.fixed if value} | {group.name for group in self.groups}
         return [node for node in self.out_of_reach if attribute(node, "name") not in filled]
 
 
-def sort_controls(tree: LexborHTMLParser) -> Controls:
+def sort_controls(tree: LexborHTMLParser, *, timed: bool) -> Controls:
     """Also removes all that is unseen from the tree, since hidden inputs must be noted before they go."""
     everything = tree.css(CONTROLS)
     disabled = {node.mem_id for node in tree.css(f"[disabled], fieldset[disabled] :is({CONTROLS})")}
@@ -57,14 +60,12 @@ def sort_controls(tree: LexborHTMLParser) -> Controls:
         kind, name = control_type(node), attribute(node, "name")
         usable = node.mem_id in seen and node.mem_id not in disabled
         if is_submit(node):
-            if name != "back_button":
-                (controls.submits if usable else controls.locked_submits).append(node)
-            if usable and name and name != "back_button":
-                _join(controls, shared, ("submit", ""), node)
-        elif node.mem_id in disabled or kind in ("button", "reset"):
+            if usable and name != "back_button":
+                controls.submits.append(node)
+                if name:
+                    _join(controls, shared, ("submit", ""), node)
+        elif not name or node.mem_id in disabled or kind in ("button", "reset"):
             continue
-        elif not name:
-            controls.unnamed += [node] if usable and kind != "hidden" else []
         elif not usable or _takes_no_input(node, kind):
             controls.out_of_reach.append(node)
             if (value := _standing_value(node, kind)) is not None:
@@ -73,7 +74,7 @@ def sort_controls(tree: LexborHTMLParser) -> Controls:
             _join(controls, shared, (kind, name), node)
         else:
             controls.groups.append(Group(name, kind, [node]))
-    _settle_buttons(controls, shared.get(("submit", "")))
+    _settle_buttons(controls, shared.get(("submit", "")), timed=timed)
     return controls
 
 
@@ -95,9 +96,13 @@ def _join(controls: Controls, shared: dict[tuple[str, str], Group], key: tuple[s
         shared[key].nodes.append(node)
 
 
-def _settle_buttons(controls: Controls, buttons: Group | None) -> None:
-    """A named button that is the only way on is a Next button, not a decision."""
-    if buttons and len({pair_of(node) for node in controls.submits}) == 1:
+def _settle_buttons(controls: Controls, buttons: Group | None, *, timed: bool) -> None:
+    """A named button that is the only way on is a Next button. Beside a timer, it is one of two ways."""
+    if not buttons or len({pair_of(node) for node in controls.submits}) > 1:
+        return
+    if timed:
+        buttons.or_wait = True
+    else:
         controls.groups = [group for group in controls.groups if group is not buttons]
         controls.fixed.append(pair_of(buttons.first))
 

@@ -12,6 +12,7 @@ from llm_bots.pages.reading.nodes import Node, attribute, classes, option_value
 from llm_bots.screen import Option, Question, to_number
 from llm_bots.transport import Form
 
+WAIT = "Wait until the time is up"
 _FORMATS = {
     "date": "YYYY-MM-DD",
     "time": "HH:MM",
@@ -28,6 +29,7 @@ class Field:
     question: Question
     name: str
     ticks: Mapping[str, Form] | None = None  # by option value, for controls that post nothing until chosen
+    waiting: str | None = None  # the value of the option that lets the time run out
 
     def post(self, value: str | None) -> Form:
         if self.ticks is None:
@@ -63,6 +65,8 @@ def _field(group: Group, wording: Wording, controls: Controls) -> tuple[Field, s
             checked = [at for at, node in enumerate(group.nodes) if "checked" in node.attrs]
             field = _ticked_choice(group, wording, required=bool(checked) or _must_choose(group))
             return field, field.question.options[checked[-1]].label if checked else ""
+        case "submit" if group.or_wait:
+            return _press_or_wait(group, wording), ""
         case "submit":
             required = all(attribute(node, "name") for node in controls.submits)
             return _ticked_choice(group, wording, required=required), ""
@@ -97,6 +101,14 @@ def _ticked_choice(group: Group, wording: Wording, *, required: bool) -> Field:
     options = _distinct(list(zip(wording.options, values, strict=True)))
     ticks: dict[str, Form] = {value: (pair,) for value, pair in zip(values, pairs, strict=True)}
     return Field(Question(group.name, "", "choice", options, required=required), group.name, ticks)
+
+
+def _press_or_wait(group: Group, wording: Wording) -> Field:
+    field = _ticked_choice(group, wording, required=True)
+    (press,) = field.question.options
+    waiting = "False" if press.value in ("True", "true", "1") else "wait"  # so that a strategy can say False
+    question = replace(field.question, options=(press, Option(WAIT, waiting)))
+    return Field(question, group.name, {press.value: (pair_of(group.first),), waiting: ()}, waiting)
 
 
 def _select(group: Group) -> tuple[Field, str]:

@@ -34,9 +34,7 @@ def remove_unseen(tree: LexborHTMLParser) -> None:
     rules = [rule for style in tree.css("style") for rule in _rules(style.text())]
     for node in tree.css(_NEVER_CONTENT):
         remove(node)
-    for chat in tree.css(".otree-chat"):
-        chat.inner_html = "[A chat box that you cannot use.]"
-    hidden = [*tree.css(_HIDDEN), *_hidden_by_styles(tree, rules)]
+    hidden = [*tree.css(_HIDDEN), *_hidden_by_styles(tree, rules), *_shut_for_good(tree)]
     boxes = [node for node in hidden if control_type(node) in ("radio", "checkbox")]
     for node in hidden:
         if control_type(node) not in ("radio", "checkbox"):
@@ -46,6 +44,15 @@ def remove_unseen(tree: LexborHTMLParser) -> None:
     for box in boxes:
         if box.id not in labelled and closest(box, ("label",)) is None:
             remove(box)
+
+
+def _shut_for_good(tree: LexborHTMLParser) -> list[Node]:
+    """Bootstrap's closed panels that nothing on the page opens."""
+    panels = tree.css(":is(.modal, .collapse, .offcanvas):not(.show, .navbar-collapse)")
+    openers = tree.css("[data-bs-toggle]") if panels else []
+    targets = (attribute(node, "data-bs-target") or attribute(node, "href") for node in openers)
+    opened = {node.mem_id for target in targets if target for node in _matching(tree, target)}
+    return [panel for panel in panels if panel.mem_id not in opened]
 
 
 def _hidden_by_styles(tree: LexborHTMLParser, rules: list[Rule]) -> list[Node]:

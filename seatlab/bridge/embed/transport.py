@@ -52,21 +52,29 @@ class EmbeddedTransport:
         return await self._request(None, None, Origin("scripted", templates=self._templates))
 
     async def submit(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
-        origin = Origin(
+        return await self._request(page, form, self._origin(answer))
+
+    def _origin(self, answer: Answer | None) -> Origin:
+        return Origin(
             source=answer.source if answer else "scripted",
             reason=answer.reason if answer else "",
             seconds=max(time.monotonic() - self._shown_at - self.paced - self.paused, 0),
             paced_seconds=self.paced or None,
             templates=self._templates,
         )
-        return await self._request(page, form, origin)
 
     async def time_out(self, page: ServedPage) -> ServedPage:
+        return await self._run_out(page, (), Origin(templates=self._templates))
+
+    async def wait_out(self, page: ServedPage, form: Form, answer: Answer) -> ServedPage:
+        return await self._run_out(page, form, self._origin(answer))
+
+    async def _run_out(self, page: ServedPage, form: Form, origin: Origin) -> ServedPage:
         left = mechanics.seconds_left(page)
         if self._host.keeps_deadlines and left is not None:  # people see the same timer, so it must run
             await asyncio.sleep(left - (time.monotonic() - self._shown_at))
         try:
-            return await self._request(page, TIMEOUT_FORM, Origin(templates=self._templates))
+            return await self._request(page, (*form, *TIMEOUT_FORM), origin)
         except Overtaken:
             return await self.open()
 

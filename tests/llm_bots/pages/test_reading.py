@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_bots.errors import UnplayablePage
+from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.reading import read_page, read_screen
 from tests.support.pages import NEXT, page
@@ -24,6 +24,7 @@ UNSEEN = [
     "<style>/* } */ .a, #b { display: none }</style><p class=a>secret</p><p id=b>secret</p>",
     "<style>b > a { display: none !important }</style><b><a style='display:block'>secret</a></b>",
     "<style>@media print { p { color: red } } .a { display: none }</style><p class=a>secret</p>",
+    '<div class="modal fade"><p>secret</p></div><div class="collapse">secret</div>',
     "<template><p>secret</p></template><!-- secret --><script>let secret</script><noscript>secret</noscript>",
     '<input type="hidden" name="secret" value="secret">',
 ]
@@ -72,10 +73,7 @@ def test_chromium_shows_the_same_text(browser):
         ("<blockquote><p>a<br>b</p><h1>c</h1></blockquote>", "> a\n> b\n> # c"),
         ("<table><tr><td>Bo</td><td><blockquote>a | b</blockquote></td></tr></table>", "Bo\n\n> a | b"),
         ("<pre>a  b\n  c</pre>", "a  b\n  c"),
-        (
-            '<img alt="An urn"><img alt=""><img src="red.png">',
-            "[Image: An urn] [Image without a description]",
-        ),
+        ('<img alt="An urn"><img alt="">', "[Image: An urn]"),
         ("<svg><title>A pie</title><text>1</text></svg>", "[Image: A pie]"),
         (
             "<table><caption>Pay</caption><tr><td></td><th colspan=2>B</th></tr>"
@@ -103,6 +101,7 @@ def test_closed_panels_are_folded():
         "<details><summary>a</summary>b</details><details open>c</details><div class=collapse>d</div>"
         "<div class='collapse show'>e</div><div class=modal style='display:none'>f</div>"
         "<div class='tab-pane active'>g</div><div class=tab-pane>h</div>"
+        "<a data-bs-toggle=modal data-bs-target='.modal, .collapse'></a>"
     )
     blocks = read_screen(page(content + NEXT)).blocks
     assert "".join(block.text for block in blocks if block.folded) == "abdfh"
@@ -121,48 +120,65 @@ def test_a_message_cannot_set_the_timer():
 
 
 @pytest.mark.parametrize(
+    ("signed", "sign"),
+    [
+        (page("<p>Market</p>", seconds=60, after=LIVE), "a live method"),
+        (page(NEXT, after=LIVE), "a live method"),
+        (page(f'<div class="otree-chat"></div>{NEXT}'), "a chat"),
+        (page(f'<input type="hidden" name="x" value="0">{NEXT}'), "a hidden field as its only answer"),
+        (page('<button type="button" onclick="go()">Go</button>'), "a script"),
+        (page(f'<a href="javascript:more()">More</a>{NEXT}'), "a script"),
+        (page(f'<div hidden><input name=x ONINPUT = "go()"></div>{NEXT}'), "a script"),
+        (page("<script>setTimeout(() => form.submit(), 500)</script>"), "a script"),
+        (page(f'<script type=module src="/static/app/slides.js"></script>{NEXT}'), "a script"),
+        (page(f'<script src="https://cdn.example/static/otree/a.js"></script>{NEXT}'), "a script"),
+        (page(f'<img src="urn.png">{NEXT}'), "a picture"),
+        (page(f"<svg><rect/></svg>{NEXT}"), "a picture"),
+        (page(f"<canvas></canvas><script>draw()</script>{NEXT}"), "a script and a picture"),
+        (page(f'<div style="background: url(urn.png)"></div>{NEXT}'), "a picture"),
+    ],
+)
+def test_signs_of_script_call_for_a_browser(signed, sign):
+    with pytest.raises(NeedsBrowser, match=f"game/Choice has {sign}"):
+        read_page(signed).require_plain()
+
+
+@pytest.mark.parametrize(
     ("unplayable", "reason"),
     [
-        (page("<p>Market</p>", seconds=60, after=LIVE), "live page"),
-        (page("<button hidden>Next</button>", after=LIVE), "live page"),
         (page(NEXT, after='<form id="_trials-submit-form"></form>'), "trials"),
+        (page(f"<video></video><script>play()</script>{NEXT}"), "sound or video"),
+        (page(f"<iframe></iframe>{NEXT}"), "a frame"),
+        (page(f'<input type="file" name="cv" required>{NEXT}'), "an upload"),
         (page(f'<input type="hidden" name="rt" required>{NEXT}'), r"\(rt\)"),
         (page(f'<div hidden><input name="step2" required></div>{NEXT}'), r"\(step2\)"),
-        (page(f'<input type="file" name="cv" required>{NEXT}'), r"\(cv\)"),
         (
             page(f'<input type="hidden" name="rt">{NEXT}', error="Bitte korrigieren Sie die Fehler."),
             r"\(rt\)",
         ),
-        (page(f'<input type="range"><input type="hidden" name="x" value="0">{NEXT}'), "hidden field"),
-        (
-            page(
-                '<input type=hidden name=x><button onclick="a()">A</button><button onclick="b()">B</button>'
-            ),
-            "hidden",
-        ),
-        (page('<button type="button" onclick="go()">Go</button>'), "no submit button"),
-        (page("<script>setTimeout(() => form.submit(), 500)</script>"), "no submit button"),
-        (page('<input type="radio" name="x" value="1" onchange="go()">'), "no submit button"),
         (page(f'<select name="town" required><option></option></select>{NEXT}'), r"\(town\)"),
         (page("<div>" * 2000), "too deeply"),
     ],
 )
-def test_pages_that_need_a_browser_are_refused_by_name(unplayable, reason):
-    with pytest.raises(UnplayablePage, match=f"game/Choice.*{reason}"):
-        read_page(unplayable)
+def test_pages_that_no_bot_can_play_are_refused_by_name(unplayable, reason):
+    with pytest.raises(UnplayablePage, match=f"game/Choice.*{reason}") as refusal:
+        read_page(unplayable).require_plain()
+    assert not isinstance(refusal.value, NeedsBrowser)
 
 
 @pytest.mark.parametrize(
     ("playable", "can_submit"),
     [
-        (page(f'<button type="button" onclick="help()">Help</button>{NEXT}', after=LIVE), True),
         (page(f'<input type="hidden" name="rt">{NEXT}'), True),
         (page(f'<input type="hidden" name="rt">{NEXT}', error="Try again."), True),
-        (page("<button disabled>Next</button><script>setTimeout(enable, 5000)</script>"), True),
+        (page(f"<blockquote>Do it once = &lt;b onclick=go()&gt;</blockquote>{NEXT}"), True),
+        (page(f'<script type="application/json">[1]</script><img hidden src="a.png">{NEXT}'), True),
         (page('<input name="bid">', seconds=30), True),
         (page("<button hidden>Next</button>", seconds=30), False),
-        (page('<p>Bye</p><button type="button" onclick="window.print()">Print</button>'), False),
+        (page("<button disabled>Next</button>"), False),
+        (page('<p>Bye</p><button type="button" onclick="print()" data-decorative>Print</button>'), False),
     ],
 )
-def test_pages_that_merely_have_some_script_are_played(playable, can_submit):
-    assert read_page(playable).can_submit is can_submit
+def test_plain_pages_need_no_browser(playable, can_submit):
+    reading = read_page(playable)
+    assert (reading.signs, reading.can_submit) == ((), can_submit)

@@ -1,0 +1,103 @@
+"""Signs that a page shows or does more than its HTML says. They decide how a seat sees the page."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+# An author's word that a script, handler or picture changes nothing that a participant reads or sends.
+DECORATIVE = "data-decorative"
+
+_OTREE_FILE = re.compile(r"/static/(otree|bootstrap5)/")
+_OTREE_CODE = re.compile(
+    r"\s*(var js_vars = |let isDebug = |// Shows alert if it exists"
+    r"|(\$\(function \(\) \{\s*var currentDate = new Date\(\);\s*)?var remainingTimeoutSeconds = )"
+)
+_RUNS = ("", "module", "text/javascript", "application/javascript")
+_MAY_HAVE_HANDLER = re.compile(r"""[\s"']on[a-z]+\s*=|javascript:""", re.IGNORECASE)
+_NOT_THE_APPS = f"[{DECORATIVE}], .debug-info, .otree-btn-back, template, noscript"
+_PICTURES = 'canvas, img, svg, input[type="image"], [style*="url("]'
+
+
+class Sign(NamedTuple):
+    what: str  # completes "the page has ..."
+    playable: bool = True  # in a browser
+
+
+LIVE = Sign("a live method")
+CHAT = Sign("a chat")
+SCRIPT = Sign("a script")
+PICTURE = Sign("a picture that no text describes")
+PRESET = Sign("a hidden field as its only answer")
+TRIALS = Sign("trials", playable=False)
+MEDIA = Sign("sound or video", playable=False)
+FRAME = Sign("a frame", playable=False)
+UPLOAD = Sign("an upload", playable=False)
+
+
+def signs_of_script(tree: LexborHTMLParser, html: str) -> list[Sign]:
+    found = [
+        sign
+        for sign, selector in ((TRIALS, "#_trials-submit-form"), (LIVE, "#otree-live"), (CHAT, ".otree-chat"))
+        if _own(tree, selector)
+    ]
+    if any(map(_is_apps_script, _own(tree, "script"))) or _has_handler(tree, html):
+        found.append(SCRIPT)
+    return found
+
+
+def signs_in_content(tree: LexborHTMLParser) -> list[Sign]:
+    """What words cannot give. Call it once the unseen parts have left the tree."""
+    found = [
+        sign
+        for sign, selector in (
+            (MEDIA, "audio, video"),
+            (FRAME, "iframe, object, embed"),
+            (UPLOAD, 'input[type="file"]'),
+        )
+        if _own(tree, selector)
+    ]
+    if any(map(_is_undescribed, _own(tree, _PICTURES))):
+        found.append(PICTURE)
+    return found
+
+
+def in_words(signs: Iterable[Sign]) -> str:
+    *others, last = dict.fromkeys(sign.what for sign in signs)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _own(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    nodes = tree.css(selector)
+    if not nodes:
+        return []
+    exempt = {node.mem_id for node in tree.css(f":is({_NOT_THE_APPS}), :is({_NOT_THE_APPS}) :is({selector})")}
+    return [node for node in nodes if node.mem_id not in exempt]
+
+
+def _is_apps_script(script: LexborNode) -> bool:
+    if (script.attrs.get("type") or "").strip().lower() not in _RUNS:
+        return False
+    if source := script.attrs.get("src"):
+        return not _OTREE_FILE.match(source)
+    code = script.text()
+    is_chats = "otree-chat__messages" in code and "varsFromDjango" in code
+    return bool(code.strip()) and not _OTREE_CODE.match(code) and not is_chats
+
+
+def _has_handler(tree: LexborHTMLParser, html: str) -> bool:
+    if not _MAY_HAVE_HANDLER.search(html):
+        return False
+    return any(
+        name.startswith("on") or (name == "href" and (value or "").lower().startswith("javascript:"))
+        for node in _own(tree, "*")
+        for name, value in node.attributes.items()
+    )
+
+
+def _is_undescribed(picture: LexborNode) -> bool:
+    given = picture.attributes
+    if "alt" in given or given.get("aria-hidden") == "true" or given.get("aria-label"):
+        return False
+    return picture.tag != "svg" or not any(child.tag == "title" for child in picture.iter())
