@@ -1,16 +1,12 @@
 """Apply every change to oTree. Each module says why its own exist."""
 
 import warnings
-from typing import Any
 
 import starlette.endpoints
 from otree import common
-from otree.channels import consumers
-from otree.channels.utils import channel_layer
 from otree.views import abstract
 
-from seatlab.bridge.embed import asgi, host, network, records, sessions, wording
-from seatlab.bridge.embed.host import Host
+from seatlab.bridge.embed import asgi, host, network, records, sessions, sockets, wording
 from seatlab.bridge.fixes import admin, draws, forms, markup, timeouts
 from seatlab.bridge.speed import caches, warm
 
@@ -20,8 +16,6 @@ def apply() -> None:
     abstract.FormPageOrInGameWaitPage.is_debug = False
     # Pages run on the event loop: from a thread, oTree writes to websockets on a loop that is not theirs.
     abstract.run_in_threadpool = starlette.endpoints.run_in_threadpool = asgi.run_inline
-    channel_layer.sync_send = _send_if_heard
-    consumers.live_method_is_async = lambda code: False  # so that they take the lock too
     # Deadlines are read from the participants themselves (see timeouts.py), not from oTree's task queue.
     common.USE_TIMEOUT_WORKER = False
     # On SQLite, regrouping reuses the ids of deleted groups. oTree's source notes this harmless warning.
@@ -35,15 +29,10 @@ def apply() -> None:
         network,
         records,
         sessions,
+        sockets,
         caches,
         timeouts,
         warm,
         wording,
     ):
         module.install()
-
-
-def _send_if_heard(group: str, data: dict[str, Any]) -> None:
-    # oTree's own version leaves an entry behind for every group that nobody listens to.
-    if channel_layer._subs.get(group):
-        Host.current.spawn(channel_layer.send(group, data))

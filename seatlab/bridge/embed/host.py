@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,13 +12,15 @@ from typing import Any, ClassVar
 
 import otree.database
 import sqlalchemy as sa
-from otree.channels import consumers
 from otree.database import DBWrapper
+from otree.lookup import PageLookup
 from otree.models import Session
 from sqlalchemy.engine import Engine
 
 from data_export.errors import SeatlabError
 from seatlab.bridge.embed import schema
+from seatlab.bridge.embed.clock import Clock
+from seatlab.bridge.embed.held_back import HeldBack
 from seatlab.storage.plan import SessionPlan
 
 # Set in a thread that reads a snapshot of the database beside play.
@@ -66,22 +68,28 @@ class Host:
     current: ClassVar["Host"]
     warm_orm: ClassVar[type[Orm]] = Orm
     _open: ClassVar[bool] = False
-    # Modules that hold back writes, or keep what they have read, add to these.
-    write_held_back: ClassVar[list[Callable[["Host"], None]]] = []
-    after_rollback: ClassVar[list[Callable[[], None]]] = []
     on_close: ClassVar[list[Callable[[], None]]] = []
 
     def __init__(self, engine: Engine, folder_id: str, backups: Path, *, commit_every: float = 0) -> None:
         self.engine, self.folder_id, self._commit_every = engine, folder_id, commit_every
         self.backup = schema.prepare(engine, backups)
-        self.connection = engine.connect().execution_options(compiled_cache=sa.util.LRUCache(500))
+        self.connection = engine.connect().execution_options(
+            compiled_cache=sa.util.LRUCache(500), autocommit=False
+        )
+        sa.event.listen(self.connection, "handle_error", self._note_error)
         self.lock = asyncio.Lock()
-        self.origin = Origin()
+        self.clock = Clock(self.connection, folder_id)
+        self.origin, self.arrived_at = Origin(), time.time()  # of the request in hand
+        # What a failure takes back, beside the database's own transaction.
+        self.held_back = HeldBack()
+        self.signals: list[tuple[Any, str]] = []  # a socket, and what it is told once all is saved
+        self.page_tables: dict[str, dict[int, PageLookup]] = {}  # by session code
         self.warm: dict[int, Orm] = {}  # by session id
         self.outdated: set[int] = set()  # sessions whose rows something else has changed
         self._orm: Orm | None = None
         self._used: set[Orm] = set()  # since the last commit
         self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
+        self._error: BaseException | None = None
         self._lost_moves = False
         self._bot_lane = asyncio.Lock()
         self._loop = asyncio.get_running_loop()
@@ -100,10 +108,6 @@ class Host:
         gc.freeze()
         gc.set_threshold(50_000, 4, 4)
         otree.database.engine = self.engine
-        # Session creation and async live methods skip oTree's lock, though they share its connection.
-        consumers.lock2 = consumers._OTreeAsyncJsonWebsocketConsumer.lock = self.lock
-        consumers.BaseCreateSession.lock = self.lock
-        consumers.session_scope = self.transaction
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -133,52 +137,69 @@ class Host:
 
     @contextmanager
     def transaction(self, origin: Origin | None = None) -> Iterator[None]:
-        """All of it reaches the database, or none. The caller holds the lock."""
+        """All of it is saved and then signalled, or none. The caller holds the lock."""
         self.origin = origin or Origin()
+        is_due = time.monotonic() >= self._committed_at + self._commit_every
         try:
+            self._begin()
             yield
             if self._orm is not None and not self._orm.end_request():
                 self._retire(self._orm)
-            if time.monotonic() >= self._committed_at + self._commit_every:
-                self.commit()
+            if is_due:
+                self.flush()
             while self.outdated:
                 if stale := self.warm.get(self.outdated.pop()):
                     self._retire(stale)
+            if is_due or self._error:
+                self.commit()
         except BaseException:
-            self._lost_moves = self._commit_every > 0
             self._roll_back()
             raise
         finally:
             self._orm = None
+        if self.signals:
+            signals, self.signals = self.signals, []
+            # oTree's admin pages create sessions in a thread.
+            asyncio.run_coroutine_threadsafe(_deliver(signals), self._loop)
 
     @asynccontextmanager
-    async def turn(self, origin: Origin | None = None) -> AsyncIterator[None]:
+    async def turn(self, origin: Origin | None = None, arrived_at: float = 0) -> AsyncIterator[None]:
+        arrived_at = arrived_at or time.time()
         async with self.lock:
+            if self.keeps_deadlines:
+                self._give_back_lost_time()
+            self.arrived_at = arrived_at
             with self.transaction(origin):
                 yield
 
     @asynccontextmanager
     async def bot_turn(self, origin: Origin | None = None) -> AsyncIterator[None]:
         """Bots queue among themselves first, so a person never waits behind more than one of them."""
+        arrived_at = time.time()
         async with self._bot_lane:
             await asyncio.sleep(0)  # lets the loop read people's requests and models' replies
             if self._lost_moves:
                 await asyncio.Future()  # other seats are now ahead of the database; the run is stopping
-            async with self.turn(origin):
+            async with self.turn(origin, arrived_at):
                 yield
 
-    def commit(self) -> None:
-        for write in Host.write_held_back:
-            write(self)
+    def flush(self) -> None:
+        """Write all that waits in memory, so that a plain query finds it."""
+        self._write_held_back()
         for orm in self._used:
             orm.flush()
-        self._used.clear()
-        self._transaction.commit()
-        self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run it once the current step is over. oTree's admin pages create sessions in a thread."""
-        asyncio.run_coroutine_threadsafe(work, self._loop)
+    def commit(self) -> None:
+        try:
+            if self._error:
+                raise self._error
+            self.flush()
+            self._transaction.commit()
+        except BaseException:
+            self._roll_back()
+            raise
+        self._used.clear()
+        self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
 
     def execute(self, statement: Any, *rows: Any, **values: Any) -> Any:
         return self.connection.execute(statement, *rows, **values)
@@ -187,25 +208,50 @@ class Host:
         """Take back what this transaction has done so far, for a caller that reports the error itself."""
         self._roll_back()
 
+    def _begin(self) -> None:
+        if not self._transaction.is_active:
+            self._transaction, self._error = self.connection.begin(), None
+
+    def _give_back_lost_time(self) -> None:
+        self.clock.tick()
+        if seconds := self.clock.lost:
+            with self.transaction():
+                self.clock.put_back(self.connection, seconds)
+                self.outdated.update(self.warm)
+            self.clock.given_back(seconds)
+
+    def _note_error(self, context: Any) -> None:
+        """Whoever catches it, the database may have dropped what came before, so nothing may be committed."""
+        self._error = context.sqlalchemy_exception or context.original_exception
+
+    def _write_held_back(self) -> None:
+        held_back, self.held_back = self.held_back, HeldBack()
+        held_back.write(self.connection)
+
     def _retire(self, orm: Orm) -> None:
-        for write in Host.write_held_back:
-            write(self)
+        self._write_held_back()
         orm.flush()
         orm.close()
         self._used.discard(orm)
-        if orm.session_id is not None:
-            self.warm.pop(orm.session_id, None)
+        self.warm.pop(orm.session_id or 0, None)
 
     def _roll_back(self) -> None:
-        self._transaction.rollback()
-        self._transaction = self.connection.begin()
+        """Memory goes first, since a database that has failed may fail again."""
+        self._lost_moves = self._commit_every > 0
+        self.held_back, self.signals, self.page_tables = HeldBack(), [], {}
         for orm in self._used:
             self.warm.pop(orm.session_id or 0, None)
             orm.close()
         self._used.clear()
         self._orm = None
-        for forget in Host.after_rollback:
-            forget()
+        with suppress(sa.exc.DBAPIError):  # the next transaction connects again
+            self._transaction.rollback()
+            self.connection.begin().rollback()  # what ran after a failed flush had ended the transaction
+            self._begin()
+
+
+async def _deliver(signals: list[tuple[Any, str]]) -> None:
+    await asyncio.gather(*(socket.send_text(text) for socket, text in signals), return_exceptions=True)
 
 
 def install() -> None:

@@ -5,12 +5,10 @@ import contextvars
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 from unittest import mock
 
 import otree.database
 from otree import settings
-from otree.channels import consumers
 from otree.common import AUTH_COOKIE_NAME, AUTH_COOKIE_VALUE
 from otree.database import DBSession
 from otree.models import Participant
@@ -27,8 +25,6 @@ _READERS = ("/session_data/", "/api/export_", "/ExportWide", "/ExportChat", "/Ex
 
 def install() -> None:
     otree.database.session_scope = _reading
-    # oTree asks this to drop live messages from browser bots. A replaced person's are dropped as well.
-    consumers.LiveConsumer.browser_bot_exists = consumers.TrialConsumer.browser_bot_exists = _is_bot_seat
 
 
 @contextmanager
@@ -88,8 +84,3 @@ def _reading() -> Iterator[None]:
         finally:
             reader.reset(token)
             orm.close()
-
-
-def _is_bot_seat(consumer: Any, code: str) -> bool:
-    seat = Host.current.execute(store.seats.select(store.seats.c.code == code)).first()
-    return not seat or seat.kind != "human" or seat.replaced_index is not None

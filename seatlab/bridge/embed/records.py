@@ -6,11 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 from otree import common2
-from otree.api import BaseGroup, Page, cu
+from otree.api import BaseGroup, Page
 from otree.models import Participant, Session
-from otree.models_concrete import PageTimeBatch
 
-from data_export.dataset.cells import cell_text, number_text
+from data_export.dataset.cells import cell_text
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host
@@ -21,29 +20,29 @@ from seatlab.storage import store
 _WAY_ON = re.compile(rb"<button|type=.?submit|remainingTimeoutSeconds|otree-live|\.submit\(", re.IGNORECASE)
 
 _seat = store.seats.c
-_ADD_VISIT = store.visits.insert()
-_ADD_PAGE_TIMES = PageTimeBatch.__table__.insert()
 _SHOWN = sa.select([_seat.shown_index, _seat.shown_at]).where(_seat.id == sa.bindparam("seat"))
 _UPDATE_SEAT = store.seats.update(_seat.id == sa.bindparam("seat"))
-_UPDATE_UNREPLACED_SEAT = _UPDATE_SEAT.where(_seat.replaced_index.is_(None))
 
 _stock_get = Page.get
 _stock_record_completion = Page._record_page_completion_time
-_repriced: set[Participant] = set()
-_visits: list[dict[str, Any]] = []
-_page_times: list[str] = []
 
 
 def install() -> None:
     Page.get = _get
     Page._record_page_completion_time = _record_completion
-    sa.event.listen(Participant.payoff, "set", lambda participant, *_: _repriced.add(participant))
+    sa.event.listen(Participant.payoff, "set", lambda who, *_: Host.current.held_back.repriced.add(who))
     # An admin can edit the show-up fee or the value of a point.
     sa.event.listen(Session.config, "set", _reprice_session)
     # oTree buffers page times in memory, where a crash loses them.
-    common2.write_row_to_page_buffer = lambda row: _page_times.append(",".join(map(str, vars(row).values())))
-    Host.write_held_back += [_write_visits, _write_payments, _write_page_times]
-    Host.after_rollback += [_visits.clear, _repriced.clear, _page_times.clear]
+    common2.write_row_to_page_buffer = _record_page_time
+
+
+def seconds_on_page(host: Host, who: Participant) -> float | None:
+    """Until the request in hand arrived. Bots time themselves."""
+    if host.origin.source != "human":
+        return host.origin.seconds
+    shown = host.execute(_SHOWN, seat=who.id).first()
+    return max(host.arrived_at - shown.shown_at, 0) if shown.shown_index == who._index_in_pages else None
 
 
 def mark_finished(host: Host, seat_id: int) -> None:
@@ -95,12 +94,8 @@ def _is_telling(label: str | None) -> bool:
 def _record_completion(page: Any) -> None:
     """oTree calls this once it has accepted a page and run `before_next_page`."""
     _stock_record_completion(page)
-    host, participant, now = Host.current, page.participant, time.time()
+    host, participant = Host.current, page.participant
     origin = host.origin
-    seconds = origin.seconds
-    if origin.source == "human":
-        shown = host.execute(_SHOWN, seat=participant.id).first()
-        seconds = now - shown.shown_at if shown.shown_index == page._index_in_pages else None
     form = getattr(page, "form", None)
     answers = _answers(form, page.timeout_happened) if form else {}
     visit = {
@@ -114,11 +109,11 @@ def _record_completion(page: Any) -> None:
         "answers": answers,
         "source": "timeout" if page.timeout_happened else origin.source,
         "reason": origin.reason.replace("\0", ""),
-        "seconds": seconds,
+        "seconds": seconds_on_page(host, participant),
         "paced_seconds": origin.paced_seconds,
-        "left_at": now,
+        "left_at": time.time(),
     }
-    _visits.append(visit)
+    host.held_back.visits.append(visit)
     markup.remember(participant.session_id, answers.values())
     if participant._index_in_pages == participant._max_page_index:
         mark_finished(host, participant.id)
@@ -136,27 +131,8 @@ def _answers(form: Any, timed_out: bool) -> dict[str, str]:
 
 def _reprice_session(session: Session, *_: object) -> None:
     if sa.inspect(session).persistent:
-        _repriced.update(session.get_participants())
+        Host.current.held_back.repriced.update(session.get_participants())
 
 
-def _write_visits(host: Host) -> None:
-    if _visits:
-        host.execute(_ADD_VISIT, _visits)
-        _visits.clear()
-
-
-def _write_payments(host: Host) -> None:
-    if _repriced:
-        rows = []
-        for participant in _repriced:
-            # An app may have assigned a plain number, which only the database would turn into currency.
-            owed = participant.session._get_payoff_plus_participation_fee(cu(participant.payoff))
-            rows.append({"seat": participant.id, "payment": number_text(owed)})
-        _repriced.clear()
-        host.execute(_UPDATE_UNREPLACED_SEAT, rows)
-
-
-def _write_page_times(host: Host) -> None:
-    if _page_times:
-        host.execute(_ADD_PAGE_TIMES, text="\n".join(_page_times) + "\n")
-        _page_times.clear()
+def _record_page_time(row: common2.TimeSpentRow) -> None:
+    Host.current.held_back.page_times.append(",".join(map(str, vars(row).values())))

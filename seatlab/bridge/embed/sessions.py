@@ -20,18 +20,17 @@ from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
 from seatlab.bridge import catalog
 from seatlab.bridge.embed.host import Host
+from seatlab.bridge.embed.seeds import seeded
 from seatlab.bridge.fixes import markup
-from seatlab.bridge.fixes.draws import seeded
 from seatlab.errors import describe
 from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
-from seatlab.storage import files, store
+from seatlab.storage import files, messages, store
 from seatlab.storage.plan import Seat, SessionPlan
 
 Why = Literal["declined", "dropout", "absent"]
 
 _stock_create = otree.session.create_session
 _stock_run_creating_session = otree.session.run_creating_session_functions
-_page_tables: dict[str, dict[int, PageLookup]] = {}
 
 
 def install() -> None:
@@ -40,8 +39,6 @@ def install() -> None:
         config.update(catalog.BOT_FIELDS | config)
     # oTree keeps 32 of these tables, and builds them from NUM_ROUNDS, not from the session's own rounds.
     otree.lookup._get_session_lookups = _page_table
-    Host.on_close.append(_page_tables.clear)
-    Host.after_rollback.append(_page_tables.clear)
 
 
 def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) -> Session:
@@ -124,7 +121,7 @@ def _seat_participants(
 ) -> None:
     # SQLite reuses the ids of sessions that an admin has deleted.
     host.execute(store.sessions.delete(store.sessions.c.id == session.id))
-    for table in (store.seats, store.visits, store.pages_read):
+    for table in (store.seats, store.visits, store.pages_read, messages.table):
         host.execute(table.delete(table.c.session_id == session.id))
     session.vars[KEY] = dict(plan.info)
     if plan.draws:
@@ -244,13 +241,14 @@ def hand_over(host: Host, seat_id: int, why: Why) -> None:
 
 def forget(session: Any) -> None:
     """Free what is kept in memory for a finished session."""
-    _page_tables.pop(session.code, None)
+    Host.current.page_tables.pop(session.code, None)
     markup.forget(session.id)
     Host.current.outdated.add(session.id)
 
 
 def _page_table(session_code: str) -> dict[int, PageLookup]:
-    if session_code not in _page_tables:
+    tables = Host.current.page_tables
+    if session_code not in tables:
         session = Session.objects_get(code=session_code)
         lookups = []
         for app in session.config["app_sequence"]:
@@ -264,5 +262,5 @@ def _page_table(session_code: str) -> dict[int, PageLookup]:
                 for number, subsession_id in sorted(rounds)
                 for page in common.get_pages_module(app).page_sequence
             ]
-        _page_tables[session_code] = dict(enumerate(lookups, 1))
-    return _page_tables[session_code]
+        tables[session_code] = dict(enumerate(lookups, 1))
+    return tables[session_code]

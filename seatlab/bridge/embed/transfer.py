@@ -10,7 +10,7 @@ from otree.models import Participant, Session
 from otree.models_concrete import PageTimeBatch
 
 from seatlab.bridge.embed.host import Host
-from seatlab.storage import store
+from seatlab.storage import messages, store
 
 Rows = dict[
     str, tuple[list[str], list[tuple[Any, ...]]]
@@ -22,6 +22,7 @@ _OUR_LINKS = {
     store.sessions.name: {"id": _SESSIONS},
     store.seats.name: {"id": _PARTICIPANTS, "session_id": _SESSIONS},
     store.visits.name: {"seat_id": _PARTICIPANTS, "session_id": _SESSIONS},
+    messages.table.name: {"seat_id": _PARTICIPANTS, "session_id": _SESSIONS},
 }
 
 

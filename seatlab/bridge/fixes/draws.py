@@ -1,14 +1,12 @@
 """Make the draws of ordinary oTree apps follow the study's seed, whatever the order of arrival."""
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from otree import common
 from otree.api import Page, WaitPage
 
-from seatlab.kit.contract import KEY
+from seatlab.bridge.embed.seeds import seed_of, seeded
 
 _stock_group_randomly = common._group_randomly
 _stock_after_all_arrive = WaitPage._run_aapa_and_notify
@@ -21,24 +19,11 @@ def install() -> None:
         kind.inner_dispatch = _seeded_dispatch(kind.inner_dispatch)
 
 
-@contextmanager
-def seeded(*purpose: object) -> Iterator[None]:
-    state = random.getstate()
-    random.seed(repr(purpose))
-    try:
-        yield
-    finally:
-        random.setstate(state)
-
-
-def _seed_of(page: Any) -> object:
-    # Reading `vars` would mark the session as changed.
-    return page.session._vars.get(KEY, {}).get("seed", page.session.code)
-
-
 def _seeded_dispatch(dispatch: Any) -> Any:
     def inner_dispatch(page: Any, request: Any) -> Any:
-        with seeded(_seed_of(page), page.participant.id_in_session, page._index_in_pages, request.method):
+        with seeded(
+            seed_of(page.session), page.participant.id_in_session, page._index_in_pages, request.method
+        ):
             return dispatch(page, request)
 
     return inner_dispatch
@@ -46,7 +31,7 @@ def _seeded_dispatch(dispatch: Any) -> Any:
 
 def _after_all_arrive(page: Any, group_or_subsession: Any) -> None:
     group = 0 if page.wait_for_all_groups else group_or_subsession.id_in_subsession
-    with seeded(_seed_of(page), "group", group, page._index_in_pages):
+    with seeded(seed_of(page.session), "group", group, page._index_in_pages):
         _stock_after_all_arrive(page, group_or_subsession)
 
 

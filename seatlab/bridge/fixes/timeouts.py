@@ -19,16 +19,14 @@ from otree.models import Participant
 from starlette.datastructures import FormData
 
 from seatlab.bridge.embed.asgi import browse
+from seatlab.bridge.embed.clock import LATE_AFTER
 from seatlab.bridge.embed.host import Host
 from seatlab.storage import store
-from seatlab.storage.snapshot import sessions_of
 
 TIMEOUT_FORM = ((constants.timeout_happened, "1"), (constants.admin_secret_code, ADMIN_SECRET_CODE))
 
-_LATE_AFTER = 1.0  # seconds past the deadline in which an answer may still be on the wire
 _SUBMIT_AFTER = 2.0  # the browser's own countdown goes first, since it sends what was typed
 _NUDGE_AFTER = 5
-_RECONNECT_TIME = 10.0
 _TICK = 0.5
 
 _stock_post = Page.post
@@ -46,7 +44,7 @@ def _post(page: Any) -> Any:
         return page._redirect_to_page_the_user_should_be_on()  # that code would let a person skip any page
     deadline = who._timeout_expiration_time if who._timeout_page_index == who._index_in_pages else None
     if deadline and Host.current.keeps_deadlines and constants.admin_secret_code not in form:
-        if time.time() > deadline + _LATE_AFTER:
+        if Host.current.arrived_at > deadline + LATE_AFTER:  # it may have waited for the lock since
             page._form_data = FormData([*form.multi_items(), (constants.timeout_happened, "1")])
         elif form.get(constants.timeout_happened) and not page._is_past_timeout():
             # The browser's countdown ran on through an outage. oTree would take the form as an answer.
@@ -55,39 +53,26 @@ def _post(page: Any) -> Any:
 
 
 def make_up_for_outage(host: Host) -> None:
-    """Stop every clock for the time that the server was down. Inside a transaction."""
-    last_beat = host.execute(store.folders.select(store.folders.c.id == host.folder_id)).first()
-    if not last_beat:
-        host.execute(store.folders.insert(), id=host.folder_id)
-    elif last_beat.alive_at:
-        outage = max(time.time() - last_beat.alive_at, 0)
-        ours = sessions_of(host.folder_id).with_only_columns([store.sessions.c.id])
-        # A page whose time was nearly up gets enough to be reloaded.
-        shifted, soonest = _who._timeout_expiration_time + outage, time.time() + _RECONNECT_TIME
-        running = Participant.__table__.update(_who.session_id.in_(ours) & (shifted > time.time()))
-        host.execute(
-            running.values(_timeout_expiration_time=sa.case([(shifted < soonest, soonest)], else_=shifted))
-        )
-        host.execute(store.seats.update(_seat.session_id.in_(ours)).values(shown_at=_seat.shown_at + outage))
-        host.outdated.update(host.warm)
-    _beat(host)
-
-
-def _beat(host: Host) -> None:
-    host.execute(store.folders.update(store.folders.c.id == host.folder_id), alive_at=time.time())
+    """The turn that this is called in has already put the clocks back."""
+    host.clock.beat(host.connection)
 
 
 async def keep_deadlines(host: Host, frozen: Collection[int]) -> None:
     """Runs until cancelled. `frozen` holds the ids of sessions that cannot go on."""
+    await asyncio.gather(host.clock.keep_ticking(), _move_those_due(host, frozen))
+
+
+async def _move_those_due(host: Host, frozen: Collection[int]) -> None:
     troubled: dict[int, float] = {}
     while True:
         await asyncio.sleep(_TICK)
         try:
             async with host.turn():
-                _beat(host)
+                host.clock.beat(host.connection)
                 due = [row for row in host.execute(_due(host)) if row.session_id not in frozen]
         except sa.exc.DBAPIError as error:
             log.error("The database does not answer: %s", error.orig)
+            host.clock.lost += _TICK  # nobody could answer meanwhile
             continue
         for seat_id, session_id in due:
             if troubled.get(seat_id, 0) < time.time():

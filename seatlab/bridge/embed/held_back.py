@@ -1,0 +1,41 @@
+"""Rows that wait in memory for the next commit, so that a pilot writes many with one statement."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from otree.api import cu
+from otree.models import Participant
+from otree.models_concrete import PageTimeBatch
+from sqlalchemy.engine import Connection
+
+from data_export.dataset.cells import number_text
+from seatlab.storage import store
+
+_seat = store.seats.c
+_ADD_VISITS = store.visits.insert()
+_ADD_PAGE_TIMES = PageTimeBatch.__table__.insert()
+_UPDATE_UNREPLACED_SEAT = store.seats.update(
+    (_seat.id == sa.bindparam("seat")) & _seat.replaced_index.is_(None)
+)
+
+
+@dataclass
+class HeldBack:
+    visits: list[dict[str, Any]] = field(default_factory=list)
+    repriced: set[Participant] = field(default_factory=set)
+    page_times: list[str] = field(default_factory=list)
+
+    def write(self, connection: Connection) -> None:
+        if self.visits:
+            connection.execute(_ADD_VISITS, self.visits)
+        if self.repriced:
+            payments = [{"seat": who.id, "payment": _owed(who)} for who in self.repriced]
+            connection.execute(_UPDATE_UNREPLACED_SEAT, payments)
+        if self.page_times:
+            connection.execute(_ADD_PAGE_TIMES, text="\n".join(self.page_times) + "\n")
+
+
+def _owed(who: Participant) -> str:
+    # An app may have assigned a plain number, which only the database would turn into currency.
+    return number_text(who.session._get_payoff_plus_participation_fee(cu(who.payoff)))
