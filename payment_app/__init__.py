@@ -4,10 +4,10 @@ from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession
 
+from seatlab.kit import payment
 from seatlab.kit.context import texts_of
 from seatlab.kit.markup import facts, join
 from seatlab.kit.pages import Page
-from seatlab.kit.payment import explanations, to_cents
 from seatlab.kit.settings import GuestSettings, read
 
 doc = __doc__
@@ -34,6 +34,7 @@ class Player(BasePlayer):
 
 def creating_session(subsession: Subsession) -> None:
     read(Settings, subsession.session.config)
+    payment.set_up(subsession)
 
 
 class Payment(Page):
@@ -41,17 +42,18 @@ class Payment(Page):
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t = texts_of(player)
-        fee = player.session.config["participation_fee"]
-        exact = player.participant.payoff_plus_participation_fee()  # converts any points
-        total = to_cents(exact)
+        t, config = texts_of(player), player.session.config
+        fee = config["participation_fee"]
+        exact = player.participant.payoff_plus_participation_fee()  # converts any points, and adds the games
+        total = payment.payable(exact, config)
         earnings = (exact if exact * 1000 % 1 == 0 else total) - fee  # an eighth is shown whole, a third not
+        rounded = "total_rounded" if payment.places(config) == 2 else "total_rounded_other"
         rows = [
             (t("fee"), t.money(fee, cents=True)),
             (t("earnings"), t.money(earnings, signed=True, cents=True)),
-            (t("total" if total == exact else "total_rounded"), t.money(total, cents=True)),
+            (t("total" if total == exact else rounded), t.money(total, cents=True)),
         ]
-        return {"title": t("title"), "body": join(*explanations(player), facts(rows), t("thanks"))}
+        return {"title": t("title"), "body": join(*payment.explanations(player), facts(rows), t("thanks"))}
 
 
 page_sequence = [Payment]

@@ -5,11 +5,10 @@ from typing import Any
 
 SESSION_CONFIG_DEFAULTS: dict[str, Any] = {
     "language": "en",
-    "currency": "EUR",
+    "currency": "",  # the project's REAL_WORLD_CURRENCY_CODE
     "timeout_seconds": 0,
     "reading_timeout_seconds": 0,
-    # oTree asks for this key before it has loaded CURRENCY_UNIT, and then ignores it.
-    "real_world_currency_per_point": 1,
+    "real_world_currency_per_point": 1,  # for oTree's own points; a built-in game has `point_value`
 }
 
 FLIPVOTE: dict[str, Any] = {
@@ -177,7 +176,7 @@ N_PLAYER = [
 SESSION_CONFIGS = [FLIPVOTE, PD, STAG_HUNT, ULTIMATUM, DICTATOR, *N_PLAYER, SURVEY]
 
 SESSION_FIELDS = ["drawn_seed"]
-CURRENCY_UNIT = "seatlab.kit.money.Money"
+REAL_WORLD_CURRENCY_CODE = "EUR"
 # For oTree's admin pages. Participants get their session's `language`.
 LANGUAGE_CODE = "en"
 

@@ -12,13 +12,16 @@ from typing import Any
 
 from otree import common, database
 from otree import settings as otree_settings
-from otree.api import WaitPage
+from otree.api import Currency, WaitPage
+from otree.models import Session
 from otree.session import NON_EDITABLE_FIELDS, SESSION_CONFIGS_DICT
 from otree.settings import OTREE_APPS
 from sqlalchemy import types
 
 from data_export.dataset.layout import stem_of
+from seatlab.kit import payment
 from seatlab.kit.contract import AppSettings
+from seatlab.kit.money import Money
 from seatlab.project import SURVEY_SETTINGS
 
 # Added to every session config, so that oTree's own "create session" form can seat bots.
@@ -121,7 +124,9 @@ class SessionConfig:
     def of(cls, config: str, overrides: Mapping[str, Any]) -> "SessionConfig":
         settings, apps = default_settings(config) | dict(overrides), app_sequence(config, overrides)
         classes = {app: settings_class(app) for app in apps}
-        return cls(apps, settings, {app: c.model_validate(settings) for app, c in classes.items() if c})
+        checked = {app: c.model_validate(settings) for app, c in classes.items() if c}
+        payment.check_settings(apps, settings)
+        return cls(apps, settings, checked)
 
     def group_size(self, app: str) -> int | None:
         chosen = self.checked[app].group_size() if app in self.checked else None
@@ -144,7 +149,7 @@ class SessionConfig:
 
     def layout(self, seed: int) -> list[dict[str, Any]]:
         """For each app: its pages and rounds, which fix the meaning of every page index."""
-        layout = []
+        layout, places = [], payment.places(self.settings | {"app_sequence": self.apps})
         for app in self.apps:
             needed = self.checked[app].rounds_needed(seed) if app in self.checked else None
             pages = common.get_pages_module(app).page_sequence
@@ -160,6 +165,7 @@ class SessionConfig:
                     "partner_fields": dict(getattr(common.get_models_module(app), "PARTNER_FIELDS", {})),
                     "extras": extra_models(app),
                     "digest": app_digest(app),
+                    "payment_places": places,
                 }
             )
         return layout
@@ -168,6 +174,19 @@ class SessionConfig:
 def _acts(page: type) -> bool:
     """Whether a round's payoff may still be open while a seat has not passed this page."""
     return issubclass(page, WaitPage) or bool(getattr(page, "form_model", None))
+
+
+def currency_change(session_id: int) -> str | None:
+    """Why a session's own apps cannot go on with today's currency."""
+    config = database.db.query(Session.config).filter_by(id=session_id).scalar()
+    own = payment.own_apps(config["app_sequence"])
+    if own and isinstance(config["participation_fee"], Money) and not isinstance(Currency(0), Money):
+        return (
+            f"{own[0]} began it in exact amounts of money, and now has oTree's own currency. To finish it "
+            'as it began, end settings.py with CURRENCY_UNIT = "seatlab.kit.money.Money" and '
+            "del REAL_WORLD_CURRENCY_CODE"
+        )
+    return None
 
 
 def layout_change(layout: list[dict[str, Any]]) -> str | None:

@@ -28,11 +28,19 @@ def find_project() -> Path | None:
     """The working folder if it holds oTree settings of its own; None stands for the built-in games."""
     folder = Path.cwd().resolve()
     file = folder / "settings.py"
-    if folder == INSTALL_ROOT or not file.is_file():
+    if not file.is_file():
         return None
     source = file.read_bytes()
+    if folder == INSTALL_ROOT:
+        return folder if _adds_settings(source) else None
     is_otree = b"SESSION_CONFIGS" in source or b"seatlab" in source or (folder / "_static").is_dir()
     return folder if is_otree else None
+
+
+def _adds_settings(source: bytes) -> bool:
+    """Whether somebody has added to the checkout's own settings.py."""
+    lines = (line.strip() for line in source.splitlines())
+    return any(line and not line.startswith((b'"""', b"#", b"from seatlab.project ")) for line in lines)
 
 
 def load_project(secret_key: str | None = None, *, built_in: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""The project's CURRENCY_UNIT. oTree's default currency would turn a transfer of 0.125 into 0.13."""
+"""The games' exact amounts. oTree's default currency would turn a transfer of 0.125 into 0.13."""
 
 from decimal import Decimal
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
+from babel import Locale
+from babel.numbers import format_currency, format_decimal, get_currency_precision, get_currency_symbol
 from markdown_it import MarkdownIt
 
 from data_export.errors import SeatlabError, suggest
@@ -20,7 +22,7 @@ from data_export.errors import SeatlabError, suggest
 from .markup import Markup, escape
 
 KIT = "kit"
-_SYMBOLS = {"EUR": "€", "GBP": "£", "USD": "$"}
+_EXACTLY: dict[str, Any] = {"decimal_quantization": False, "group_separator": False}
 _MARKDOWN = MarkdownIt("zero").enable(["emphasis", "escape", "list"])
 
 
@@ -101,8 +103,7 @@ class Texts:
 
     def number(self, number: Decimal | int) -> str:
         """Exact, without trailing zeros."""
-        digits = f"{Decimal(number).normalize() + 0:f}"
-        return digits.replace(".", ",") if self.language == "de" else digits
+        return _number(Decimal(number), self.language)
 
 
 @lru_cache(maxsize=4096)
@@ -112,11 +113,16 @@ def _render(text: str, *, paragraphs: bool) -> Markup:
 
 @lru_cache(maxsize=4096)
 def _money(amount: Decimal, language: str, currency: str, signed: bool, cents: bool) -> Markup:
-    whole, _, decimals = f"{abs(amount):f}".partition(".")
-    decimals = decimals.rstrip("0")
-    if decimals or cents:
-        whole += ("," if language == "de" else ".") + decimals.ljust(2, "0")
-    symbol = _SYMBOLS.get(currency)
-    text = f"{symbol}{whole}" if symbol and language == "en" else f"{whole} {symbol or currency}"
+    symbol = get_currency_symbol(currency, language)
+    # Babel would write "CHF5".
+    pattern = "#0.00 ¤" if symbol == currency else Locale.parse(language).currency_formats["standard"].pattern
+    places = get_currency_precision(currency) if cents or amount % 1 else 0
+    pattern = pattern.replace(".00", "." + "0" * places if places else "").replace("\xa0", " ")
+    text = format_currency(abs(amount), currency, pattern, language, currency_digits=False, **_EXACTLY)
     sign = "-" if amount < 0 else "+" if signed and amount else ""
     return Markup('<span class="amount">{}{}</span>').format(sign, text)
+
+
+@lru_cache(maxsize=4096)
+def _number(number: Decimal, language: str) -> str:
+    return format_decimal(number + 0, locale=language, **_EXACTLY)  # adding 0 drops the sign of -0

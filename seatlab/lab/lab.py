@@ -83,7 +83,7 @@ class Lab:
     def _recover(self) -> None:
         for session in self.host.execute(snapshot.sessions_of(self.host.folder_id)).fetchall():
             markup.recall(self.host, session.id)
-            if change := catalog.layout_change(session.layout):
+            if change := catalog.layout_change(session.layout) or catalog.currency_change(session.id):
                 self.frozen[session.id] = change
         for session, _ in self._playing():
             self._note_changed_code(session)

@@ -73,7 +73,7 @@ class BotSessions:
             if plan:
                 sessions.create(host, plan, place)
             row = host.execute(self._by_name, name=name).first()
-            if change := catalog.layout_change(row.layout):
+            if change := catalog.layout_change(row.layout) or catalog.currency_change(row.id):
                 raise SeatlabError(f"Session {name} cannot go on, because {change}.")
             return row, snapshot.seats_of(host.connection, row.id)
 

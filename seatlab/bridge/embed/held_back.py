@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
-from otree.api import cu
 from otree.models import Participant
 from otree.models_concrete import PageTimeBatch
 from sqlalchemy.engine import Connection
@@ -30,12 +29,10 @@ class HeldBack:
         if self.visits:
             connection.execute(_ADD_VISITS, self.visits)
         if self.repriced:
-            payments = [{"seat": who.id, "payment": _owed(who)} for who in self.repriced]
+            payments = [
+                {"seat": who.id, "payment": number_text(who.payoff_plus_participation_fee())}
+                for who in self.repriced
+            ]
             connection.execute(_UPDATE_UNREPLACED_SEAT, payments)
         if self.page_times:
             connection.execute(_ADD_PAGE_TIMES, text="\n".join(self.page_times) + "\n")
-
-
-def _owed(who: Participant) -> str:
-    # An app may have assigned a plain number, which only the database would turn into currency.
-    return number_text(who.session._get_payoff_plus_participation_fee(cu(who.payoff)))

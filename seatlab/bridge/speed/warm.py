@@ -21,6 +21,8 @@ from otree.settings import OTREE_APPS
 
 from seatlab.bridge.embed.host import Host, Orm
 from seatlab.bridge.speed.caches import rows_where
+from seatlab.kit.currency import can_store_money
+from seatlab.kit.money import Money
 
 _COMPLETIONS = (CompletedGroupWaitPage, CompletedSubsessionWaitPage)
 _MISS = object()
@@ -266,18 +268,22 @@ def _watch_columns(model: Any) -> None:
     """An app may assign 5 to a currency field. oTree shows "5 points" only because it reloads the row."""
     for column in model.__table__.columns:
         if not isinstance(column.type, database._PickleField):
-            sa.event.listen(getattr(model, column.name), "set", _noting_other_than(_stored_type(column.type)))
+            sa.event.listen(
+                getattr(model, column.name), "set", _noting_other_than(_stored_types(column.type))
+            )
 
 
-def _stored_type(kind: Any) -> type:
+def _stored_types(kind: Any) -> set[type]:
+    if isinstance(kind, database.CurrencyType) and can_store_money():
+        return {type(kind.MONEY_CLASS(0)), Money}
     if isinstance(kind, database.BaseCurrencyType):
-        return type(kind.MONEY_CLASS(0))
-    return kind.unit if isinstance(kind, database.DecimalFieldType) else kind.python_type
+        return {type(kind.MONEY_CLASS(0))}
+    return {kind.unit if isinstance(kind, database.DecimalFieldType) else kind.python_type}
 
 
-def _noting_other_than(stored: type) -> Callable[..., None]:
+def _noting_other_than(stored: set[type]) -> Callable[..., None]:
     def note(row: Any, value: Any, old: Any, event: Any) -> None:
-        is_stored_as_is = value is None or (type(value) is stored and value == value)  # NaN is not
+        is_stored_as_is = value is None or (type(value) in stored and value == value)  # NaN is not
         if not is_stored_as_is and type(orm := db._db) is Warm:
             orm.unsettled.append((row, [event.key]))
 

@@ -30,6 +30,10 @@ def test_all_languages_have_the_same_keys_placeholders_and_paragraphs(app):
         ("en", "EUR", "-0.000", {"signed": True}, "€0"),
         ("en", "CHF", "1E+2", {}, "100 CHF"),
         ("de", "EUR", "9", {"cents": True}, "9,00 €"),
+        ("de", "GBP", "-12345.000001", {}, "-12345,000001 £"),
+        ("en", "JPY", "733", {"cents": True}, "¥733"),
+        ("en", "JPY", "0.5", {}, "¥0.5"),
+        ("en", "KWD", "1.5", {}, "1.500 KWD"),
     ],
 )
 def test_money_is_written_exactly(language, currency, amount, options, text):
