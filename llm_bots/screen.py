@@ -42,6 +42,9 @@ class Question:
     required: bool = True
     error: str = ""  # why the server refused the last answer
     step: Decimal | None = None  # a slider's or box's grid, counted from the minimum; the label says so too
+    default: str | None = (
+        None  # stands for a blank from a strategy, which need not know that a page has moves
+    )
 
     def encode(self, value: object) -> str | None:
         """A Python value or an option's label as an Answer holds it. None is a blank.
@@ -50,9 +53,9 @@ class Question:
         """
         text = "" if value is None else str(value)
         if not text.strip():
-            if self.required:
+            if self.required and self.default is None:
                 raise ValueError("An answer is required.")
-            return None
+            return self.default
         if self.kind == "choice":
             return self._option(value, text).value
         return self._text(text) if self.kind == "text" else self._number(text)
@@ -104,6 +107,7 @@ class Block:
     text: str
     kind: Literal["heading", "text", "table"] = "text"
     folded: bool = False  # in a panel that a person can open, such as a copy of the instructions
+    picture: str = ""  # a PNG in base64; `text` then names it
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,11 @@ class Screen:
     error: str = ""  # the part of its message that belongs to no single question
     instructions: bool = False  # the page marks itself with a `data-instructions` attribute
     js_vars: Mapping[str, Any] = field(default_factory=dict)  # for scripted seats only
+    move: int = 0  # in a browser: how many moves the seat has made on this page
+
+    @property
+    def begins_page(self) -> bool:
+        return not self.refused and not self.move
 
     @property
     def text(self) -> str:
