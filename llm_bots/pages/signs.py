@@ -17,6 +17,9 @@ _OTREE_CODE = re.compile(
 _RUNS = ("", "module", "text/javascript", "application/javascript")
 _MAY_HAVE_HANDLER = re.compile(r"""[\s"']on[a-z]+\s*=|javascript:""", re.IGNORECASE)
 _NOT_THE_APPS = f"[{DECORATIVE}], .debug-info, .otree-btn-back, template, noscript"
+_OTHER_HOST = re.compile(r"(?:https?:)?//[^\s\"')]+")
+_IMPORT = re.compile(rf"""@import\s*(?:url\(\s*)?["']?({_OTHER_HOST.pattern})""")
+_FONTS = re.compile("font|icon", re.IGNORECASE)
 _PICTURES = 'canvas, img, svg, input[type="image"], [style*="url("]'
 
 
@@ -29,6 +32,7 @@ LIVE = Sign("a live method")
 CHAT = Sign("a chat")
 SCRIPT = Sign("a script")
 PICTURE = Sign("a picture that no text describes")
+STYLES = Sign("styles that only a browser can follow")
 PRESET = Sign("a hidden field as its only answer")
 TRIALS = Sign("trials", playable=False)
 MEDIA = Sign("sound or video", playable=False)
@@ -44,7 +48,14 @@ def signs_of_script(tree: LexborHTMLParser, html: str) -> list[Sign]:
     ]
     if any(map(_is_apps_script, _own(tree, "script"))) or _has_handler(tree, html):
         found.append(SCRIPT)
+    if any(not _FONTS.search(address) for address in _sheets_of_other_hosts(tree)):
+        found.append(STYLES)
     return found
+
+
+def signs_in_styles(rules: str) -> list[Sign]:
+    """`rules` are those about display and visibility. Some show text only after a click."""
+    return [STYLES] if ":checked" in rules or ":target" in rules else []
 
 
 def signs_in_content(tree: LexborHTMLParser) -> list[Sign]:
@@ -74,6 +85,12 @@ def _own(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
         return []
     exempt = {node.mem_id for node in tree.css(f":is({_NOT_THE_APPS}), :is({_NOT_THE_APPS}) :is({selector})")}
     return [node for node in nodes if node.mem_id not in exempt]
+
+
+def _sheets_of_other_hosts(tree: LexborHTMLParser) -> list[str]:
+    links = [link.attrs.get("href") or "" for link in _own(tree, 'link[rel="stylesheet"][href*="//"]')]
+    imports = [address for style in tree.css("style") for address in _IMPORT.findall(style.text())]
+    return [*filter(_OTHER_HOST.match, links), *imports]
 
 
 def _is_apps_script(script: LexborNode) -> bool:

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
+from llm_bots.pages.reading.cascade import inlined, rules_of
 from llm_bots.pages.reading.controls import sort_controls
 from llm_bots.pages.reading.labels import Labels, Wording
 from llm_bots.pages.reading.markdown import blocks_of
@@ -16,7 +17,7 @@ from llm_bots.pages.reading.nodes import Node, ancestors
 from llm_bots.pages.reading.playability import why_unplayable
 from llm_bots.pages.reading.questions import Field, fields_of
 from llm_bots.pages.reading.table_labels import label_from_tables
-from llm_bots.pages.signs import PRESET, Sign, in_words, signs_in_content, signs_of_script
+from llm_bots.pages.signs import PRESET, Sign, in_words, signs_in_content, signs_in_styles, signs_of_script
 from llm_bots.screen import Block, Screen
 from llm_bots.transport import Form, ServedPage
 
@@ -79,6 +80,9 @@ def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
     timed = mechanics.seconds_left(ServedPage("", html, {})) is not None
     instructions = tree.css_first("[data-instructions]") is not None
     found = signs_of_script(tree, html)
+    if rules := rules_of(tree):
+        found += signs_in_styles(rules)
+        tree = inlined(html, rules)
     controls = sort_controls(tree, timed=timed)
     found += signs_in_content(tree)
     if not found and not controls.groups and controls.holds_presets():

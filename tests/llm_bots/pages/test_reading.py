@@ -1,5 +1,6 @@
 """A page's text: what is seen, and how it is laid out."""
 
+import asyncio
 import html
 import importlib.util
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.reading import read_page, read_screen
+from llm_bots.pages.styles import with_styles
 from tests.support.pages import NEXT, page
 
 LIVE = '<script id="otree-live"></script>'
@@ -25,6 +27,11 @@ UNSEEN = [
     "<style>b > a { display: none !important }</style><b><a style='display:block'>secret</a></b>",
     "<style>@media print { p { color: red } } .a { display: none }</style><p class=a>secret</p>",
     '<div class="modal fade"><p>secret</p></div><div class="collapse">secret</div>',
+    "<style>@media screen and (min-width: 60em) { .a { display: none } }</style><p class=a>secret</p>",
+    "<style>@media print, (600px <= width < 2000px) { p { visibility: hidden } }</style><p>secret</p>",
+    "<style>@media not print { @supports (display: grid) { p { display: none } } }</style><p>secret</p>",
+    "<style>div { color: red; .a { display: none } }</style><div><p class=a>secret</p></div>",
+    "<style>:is(.a, .b) > p { display: none }</style><div class=b><p>secret</p></div>",
     "<template><p>secret</p></template><!-- secret --><script>let secret</script><noscript>secret</noscript>",
     '<input type="hidden" name="secret" value="secret">',
 ]
@@ -34,6 +41,9 @@ SEEN = [
     "<style>.tab.on { display: block } .tab { display: none }</style><p class='tab on'>shown</p>",
     "<style>.a { display: none }</style><p class=a style='display: block'>shown</p>",
     "<style>@media print { p { display: none } } p::before, p:focus { display: none }</style><p>shown</p>",
+    "<style>@media (max-width: 600px), (hover: none) { p { display: none } }</style><p>shown</p>",
+    "<style media=print>p { display: none }</style><p>shown</p>",
+    "<style>p { display: none } @media (min-width: 992px) { p { display: block } }</style><p>shown</p>",
     "<style>p:nonsense( { display: none }</style><p>shown</p>",
 ]
 
@@ -50,6 +60,23 @@ def test_hidden_text_is_left_out(content):
 @pytest.mark.parametrize("content", SEEN)
 def test_text_that_only_looks_hidden_is_kept(content):
     assert text(content) == "shown"
+
+
+def test_imported_sheets_hide_text_too():
+    class Files:
+        async def static_text(self, path):
+            return {
+                "/static/app/main.css": '@import url("parts/a.css"); @import "b.css" print;/*@import "c";*/',
+                "/static/app/parts/a.css": "@import '../main.css'; .a { display: none }",
+                "/static/app/b.css": ".b { display: none }",
+            }[path]
+
+    for start in (
+        '<link href="/static/app/main.css?v=2" rel=stylesheet>',
+        "<style>@import url(/static/app/main.css);</style>",
+    ):
+        served = page(f"{start}<p class=a>secret</p><p class=b>shown</p>{NEXT}")
+        assert read_screen(asyncio.run(with_styles(served, Files()))).text == "shown"
 
 
 def test_chromium_shows_the_same_text(browser):
@@ -132,6 +159,8 @@ def test_a_message_cannot_set_the_timer():
         (page("<script>setTimeout(() => form.submit(), 500)</script>"), "a script"),
         (page(f'<script type=module src="/static/app/slides.js"></script>{NEXT}'), "a script"),
         (page(f'<script src="https://cdn.example/static/otree/a.js"></script>{NEXT}'), "a script"),
+        (page(f'<link rel="stylesheet" href="https://cdn.example/a.css">{NEXT}'), "styles"),
+        (page(f"<style>p {{ display: none }} :checked + p {{ display: block }}</style>{NEXT}"), "styles"),
         (page(f'<img src="urn.png">{NEXT}'), "a picture"),
         (page(f"<svg><rect/></svg>{NEXT}"), "a picture"),
         (page(f"<canvas></canvas><script>draw()</script>{NEXT}"), "a script and a picture"),
