@@ -15,7 +15,7 @@ from tests.support.standin import StandIn
 from tests.support.stock_otree import FOREIGN, stock_otree
 from tests.support.studies import decided, models
 
-STRATEGIES = FOREIGN.parent / "support" / "foreign_cases.py"
+STRATEGIES = FOREIGN.parents[1] / "support" / "foreign_cases.py"
 
 
 def run(tmp_path, study, project=FOREIGN, out="out", env=None):
