@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from data_export.errors import SeatlabError
 from data_export.files import typed_path
 from seatlab.bridge.startup import load_project
-from seatlab.errors import SeatsFailed
+from seatlab.errors import DatasetIncomplete, SeatsFailed
 from seatlab.runs.blocking import run_blocking
 from seatlab.storage.folder import Folder, lab_seed
 
@@ -56,13 +56,21 @@ def run(
     quiet: bool = False,
     workers: int | None = None,
     ray: str | None = None,
+    accept_changes: bool = False,
     **overrides: Unpack[Overrides],
 ) -> "RunResult":
-    """Play a study that has no human seat, or continue it, and write its dataset to `out`."""
+    """Play a study that has no human seat, or continue it, and write its dataset to `out`.
+
+    With `accept_changes`, finished sessions stay and the rest are played under a changed study or app.
+    """
     loaded = _load(study, overrides)
     from seatlab.runs.pilot import run_pilot
 
-    result = run_blocking(run_pilot(loaded, Folder(out), quiet=quiet, workers=workers, ray=ray))
+    result = run_blocking(
+        run_pilot(loaded, Folder(out), quiet=quiet, workers=workers, ray=ray, accept_changes=accept_changes)
+    )
+    if lacks := Folder(out).lacks:
+        warnings.warn("\n".join(lacks), DatasetIncomplete, stacklevel=2)
     if result.failures:
         warnings.warn(result.describe_failures(), SeatsFailed, stacklevel=2)
     return result
@@ -83,6 +91,7 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     url: str | None = None,
+    accept_changes: bool = False,
     **overrides: Unpack[Overrides],
 ) -> None:
     """Run the lab server until it is interrupted. `url` is its public address behind a proxy."""
@@ -97,7 +106,15 @@ def serve(
     from seatlab.lab.server import serving
 
     async def serve_for_ever() -> None:
-        async with serving(loaded, folder, host=host, port=port, url=url, secret_key=secret_key) as started:
+        async with serving(
+            loaded,
+            folder,
+            host=host,
+            port=port,
+            url=url,
+            secret_key=secret_key,
+            accept_changes=accept_changes,
+        ) as started:
             announce(started, host)
             await asyncio.Event().wait()
 

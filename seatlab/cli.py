@@ -15,7 +15,7 @@ from cyclopts import App, Parameter
 
 import seatlab
 from data_export.errors import SeatlabError
-from seatlab.errors import SeatsFailed, explain
+from seatlab.errors import DatasetIncomplete, SeatsFailed, explain
 
 if TYPE_CHECKING:
     from seatlab.api import Overrides
@@ -69,10 +69,21 @@ def _changes(assignments: list[str]) -> dict[str, Any]:
 
 
 def _exit_status(result: "RunResult") -> int:
-    print(f"The dataset is in {result.folder}")
+    lacking = _announce_dataset(result.folder)
     if result.failures:
         print(result.describe_failures(), file=sys.stderr)
-    return 1 if result.failures else 0
+    return 1 if result.failures else lacking
+
+
+def _announce_dataset(path: Path) -> int:
+    """The exit status is 1 if it lacks something."""
+    from seatlab.storage.folder import Folder
+
+    print(f"The dataset is in {path}")
+    lacks = Folder(path).lacks
+    for sentence in lacks:
+        print(f"Warning: {sentence}", file=sys.stderr)
+    return 1 if lacks else 0
 
 
 @app.command(sort_key=1)
@@ -112,6 +123,7 @@ def run(
     out: Path,
     workers: int | None = None,
     ray: str | None = None,
+    accept_changes: bool = False,
     options: StudyOptions | None = None,
 ) -> int:
     """Play a study that has no human seat. The same command again resumes it.
@@ -123,9 +135,17 @@ def run(
         out: The folder for the dataset.
         workers: How many processes play sessions. Default: as many as pay off.
         ray: The address of a Ray cluster whose nodes play sessions too, such as auto or HOST:6379.
+        accept_changes: Keep the finished sessions, and play the rest under a changed study or app.
     """
     return _exit_status(
-        seatlab.run(study, out, workers=workers, ray=ray, **(options or StudyOptions()).overrides())
+        seatlab.run(
+            study,
+            out,
+            workers=workers,
+            ray=ray,
+            accept_changes=accept_changes,
+            **(options or StudyOptions()).overrides(),
+        )
     )
 
 
@@ -138,6 +158,7 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     url: str | None = None,
+    accept_changes: bool = False,
     options: StudyOptions | None = None,
 ) -> None:
     """Start the lab server and its console. The same command again resumes its sessions.
@@ -150,11 +171,21 @@ def serve(
         port: The server's port.
         host: The address to listen on; 0.0.0.0 lets the room connect.
         url: The public address, if a proxy stands before the server.
+        accept_changes: Keep the sessions that people have opened, and remake the rest from a changed study.
     """
     try:
-        seatlab.serve(study, out, port=port, host=host, url=url, **(options or StudyOptions()).overrides())
+        seatlab.serve(
+            study,
+            out,
+            port=port,
+            host=host,
+            url=url,
+            accept_changes=accept_changes,
+            **(options or StudyOptions()).overrides(),
+        )
     except KeyboardInterrupt:
-        print(f"Stopped. The dataset is in {out.resolve()}")
+        print("Stopped.", end=" ")
+        _announce_dataset(out.resolve())
 
 
 @app.command(sort_key=6)
@@ -189,7 +220,7 @@ def export(
     *,
     formats: Annotated[list[str] | None, Parameter(name="--format")] = None,
     zip_to: Annotated[Path | None, Parameter(name="--zip")] = None,
-) -> None:
+) -> int:
     """Refresh a folder's dataset from its database, also while a session runs.
 
     Example: `seatlab export runs/monday --format stata --zip monday.zip`
@@ -199,7 +230,7 @@ def export(
         formats: Also write it as parquet, xlsx or stata. May be repeated.
         zip_to: Also pack the files that may be shared: no database, links, labels or secrets.
     """
-    print(f"The dataset is in {seatlab.export(folder, formats=formats or (), zip_to=zip_to)}")
+    return _announce_dataset(seatlab.export(folder, formats=formats or (), zip_to=zip_to))
 
 
 @app.command(name="import", sort_key=8)
@@ -277,7 +308,8 @@ def presets() -> None:
 
 def _prepare_process() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    warnings.filterwarnings("ignore", category=SeatsFailed)  # printed with the result instead
+    for printed_instead in (SeatsFailed, DatasetIncomplete):
+        warnings.filterwarnings("ignore", category=printed_instead)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for background jobs
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most characters

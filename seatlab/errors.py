@@ -13,6 +13,10 @@ class SeatsFailed(UserWarning):
     """A run ended, but some of its pages were answered by a fallback, or not at all."""
 
 
+class DatasetIncomplete(UserWarning):
+    """The dataset was written, but lacks something that its manifest names."""
+
+
 def describe(error: BaseException) -> str:
     """An error in a user's code, with the last line of theirs that ran."""
     while inner := error.__cause__ or (isinstance(error, SystemExit) and error.__context__):

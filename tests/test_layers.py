@@ -8,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 APPS = sorted(path.name for path in ROOT.glob("*_app"))
+# Games also run on plain oTree, where the bridge is not loaded.
+PATCHES_FOR_GAMES = "seatlab.kit.currency imports otree"
 # From the bottom up. A part may import those on earlier lines, and none on its own.
 LAYERS = {
     "seatlab": [
@@ -23,7 +25,14 @@ LAYERS = {
         "cli",
         "__main__",
     ],
-    "seatlab.bridge": ["catalog", "questioning monitor embed", "fixes speed", "patches", "startup"],
+    "seatlab.bridge": [
+        "catalog named_files",
+        "fingerprint",
+        "questioning monitor embed",
+        "fixes speed",
+        "patches",
+        "startup",
+    ],
     "llm_bots": [
         "errors settings chat",
         "screen",
@@ -118,7 +127,8 @@ def test_analyses_read_datasets_only():
 def test_games_know_only_otrees_interface_and_the_kit(package):
     plumbing = ["data_export.errors", "data_export.files", "llm_bots.prompts.template"]
     allowed = [package, "otree.api", "seatlab.kit", "seatlab.project", *plumbing]
-    assert offending(package, ["otree", "llm_bots", "data_export", "seatlab", *APPS], allowed) == []
+    found = offending(package, ["otree", "llm_bots", "data_export", "seatlab", *APPS], allowed)
+    assert [line for line in found if not line.startswith(PATCHES_FOR_GAMES)] == []
 
 
 @pytest.mark.parametrize("rules", [f"{app}.rules" for app in APPS if f"{app}.rules" in IMPORTS])
@@ -129,7 +139,7 @@ def test_rules_are_pure(rules):
 def test_only_the_bridge_touches_otrees_private_parts():
     found = offending("seatlab", ["otree"], ["otree.api"])
     assert found
-    assert [line for line in found if not line.startswith("seatlab.bridge.")] == []
+    assert [line for line in found if not line.startswith(("seatlab.bridge.", PATCHES_FOR_GAMES))] == []
 
 
 def test_general_methods_know_no_paper_and_no_papers_analysis_knows_its_report():

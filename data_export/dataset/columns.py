@@ -38,7 +38,16 @@ _KNOWN = {
         ("seats", "integer", "Seats in the session"),
         ("complete", "boolean", "1 if every seat has reached the end"),
         ("settings", "text", "The session's game settings, as JSON"),
-        ("versions", "text", "A digest of each app's code and wording when the session was made, as JSON"),
+        (
+            "versions",
+            "text",
+            'A digest of each part that makes pages and prompts, as JSON; "A then B" if it changed in play',
+        ),
+        (
+            "changes",
+            "text",
+            "What had been changed on purpose, since the study began, when the session was made",
+        ),
         ("seat", "integer", "The seat's number, in the order of the study's [[seats]] tables"),
         ("participant", "text", "A simulated or recorded participant's id, the same in every condition"),
         (
@@ -102,7 +111,7 @@ def _columns(names: str) -> list[Column]:
     return [_KNOWN[name] for name in names.split()]
 
 
-SESSIONS = _columns("session study config cell replication seed seats complete settings versions")
+SESSIONS = _columns("session study config cell replication seed seats complete settings versions changes")
 MODEL_SETTINGS = _columns(
     "temperature top_p model_seed max_tokens reasoning_effort reasoning steps memory reply case system "
     "persona opening params"

@@ -1,12 +1,10 @@
 """What the loaded project offers: its session configs, their apps, rounds, groups and fields."""
 
 import functools
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -95,23 +93,6 @@ def checks_setting(config: str, key: str) -> bool:
     return any(key in cls.model_fields for app in app_sequence(config) if (cls := settings_class(app)))
 
 
-@functools.cache
-def app_digest(app: str) -> str:
-    """Changes when the app's code, pages or texts do."""
-    digest = hashlib.sha256()
-    for path in sorted(app_folder(app).rglob("*"), key=Path.as_posix):
-        hidden = any(part[0] == "." for part in path.relative_to(app_folder(app)).parts)  # Jupyter's, macOS's
-        if path.suffix in {".py", ".html", ".toml"} and path.name != "tests.py" and not hidden:
-            digest.update(b"\n".join(path.read_bytes().splitlines()))
-    return digest.hexdigest()[:12]
-
-
-@functools.cache
-def code_version(*apps: str) -> dict[str, str]:
-    """What two processes must agree on to play the same session."""
-    return {"Seatlab": metadata.version("seatlab")} | {app: app_digest(app) for app in apps}
-
-
 @dataclass(frozen=True)
 class SessionConfig:
     """A session config with a study's settings. Building one raises pydantic's ValidationError."""
@@ -164,7 +145,6 @@ class SessionConfig:
                     "settled_after": max((i for i, page in enumerate(pages, 1) if _acts(page)), default=0),
                     "partner_fields": dict(getattr(common.get_models_module(app), "PARTNER_FIELDS", {})),
                     "extras": extra_models(app),
-                    "digest": app_digest(app),
                     "payment_places": places,
                 }
             )

@@ -16,7 +16,7 @@ from llm_bots.errors import BotError
 from llm_bots.providers.pool import ModelPool, check_offline
 from llm_bots.seat import Accepted, Failure
 from llm_bots.settings import ModelSettings
-from seatlab.bridge import catalog
+from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.fixes import markup, timeouts
@@ -24,10 +24,10 @@ from seatlab.runs import seat_agents
 from seatlab.runs.bots import Bots, is_bot
 from seatlab.runs.browser_pages import check_pages
 from seatlab.storage import snapshot, store
-from seatlab.storage.export import export_from, payment_row
+from seatlab.storage.export import export_from, imbalances_of, payment_row
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
-from seatlab.storage.session_rows import has_come
+from seatlab.storage.session_rows import has_come, versions_of
 from seatlab.study.load import Study, load_study
 from seatlab.study.resume import check_unchanged, enrol
 
@@ -55,8 +55,8 @@ class Terms:
     amount: str
 
     @classmethod
-    def of(cls, seat: Any) -> "Terms":
-        return cls("dropout" if has_come(seat) else "absent", payment_row("", seat)["amount"])
+    def of(cls, session: Any, seat: Any) -> "Terms":
+        return cls("dropout" if has_come(seat) else "absent", payment_row(session, seat)["amount"])
 
 
 class Lab:
@@ -65,6 +65,8 @@ class Lab:
         self.bots = Bots(host, folder, partial(seat_agents.agent_for, pool), self._note)
         self.frozen: dict[int, str] = {}  # by session id: why it cannot go on
         self.warnings: list[str] = []  # for the start of the server
+        self.imbalances: list[str] = []
+        self.lacks = folder.lacks  # of the dataset, when it was last written
         self.trouble: dict[int, str] = {}  # by seat id: why its bot is not playing
         self.failing: dict[int, str] = {}  # by seat id: why its agent did not answer its latest page
         self.events: deque[BotEvent] = deque(maxlen=50)  # the latest answers and failures
@@ -90,12 +92,13 @@ class Lab:
 
     def _note_changed_code(self, session: Any) -> None:
         """A fault may have to be mended in mid-session, so play goes on, but the dataset says so."""
-        layout = [dict(entry) for entry in session.layout]
-        for entry in layout:
-            if not entry["digest"].endswith(digest := catalog.app_digest(entry["app"])):
-                entry["digest"] += f" then {digest}"
-                self.warnings.append(f"{entry['app']} has changed since session {session.name} began.")
-        self.host.execute(store.sessions.update(store.sessions.c.id == session.id), layout=layout)
+        recorded = versions_of(session)
+        for part, digest in fingerprint.versions(entry["app"] for entry in session.layout).items():
+            if not (before := recorded.get(part, "unrecorded")).endswith(digest):
+                recorded[part] = f"{before} then {digest}"
+                self.warnings.append(f"{part} has changed since session {session.name} began.")
+        ours = store.sessions.update(store.sessions.c.id == session.id)
+        self.host.execute(ours, plan=session.plan | {"versions": recorded})
 
     async def run(self) -> None:
         """Keep the deadlines and the bots going, until cancelled."""
@@ -147,9 +150,7 @@ class Lab:
             async with self.host.turn():
                 while (exists := self._find(cell.session_name(number))) and again:
                     number += study.session_count(cell)
-                if exists:
-                    sessions.refresh_seats(self.host, cell.plan(number))
-                else:
+                if not exists:
                     opened.append(sessions.create(self.host, self._with_free_labels(cell.plan(number))).label)
         self._wake()
         return opened
@@ -160,12 +161,12 @@ class Lab:
         It is all or none, and only on the terms that the experimenter has seen.
         """
         async with self.host.turn():
-            seats = {seat.id: seat for _, seats in self._playing() for seat in seats}
+            seats = {seat.id: (session, seat) for session, seats in self._playing() for seat in seats}
             for seat_id, terms in agreed.items():
-                seat = seats.get(seat_id)
+                session, seat = seats.get(seat_id, (None, None))
                 if not seat or seat.finished or is_bot(seat):
                     raise SeatlabError("That seat has finished, cannot go on, or is already played by a bot.")
-                if Terms.of(seat) != terms:
+                if Terms.of(session, seat) != terms:
                     raise SeatlabError(
                         f"Seat {seat.number} has arrived, or its payment has changed, "
                         "so nothing was handed over. Close this dialog and look again."
@@ -184,8 +185,17 @@ class Lab:
         models = (spec.model for entry in playing for spec in _bot_specs(*entry) if spec.model)
         return list({settings.model_dump_json(): settings for settings in models}.values())
 
-    async def export(self) -> None:
-        await asyncio.to_thread(export_from, self.host.engine, self.folder)
+    def export(self) -> None:
+        """Call it in a thread."""
+        export_from(self.host.engine, self.folder)
+        self.lacks = self.folder.lacks
+
+    async def check_balance(self) -> list[str]:
+        async with self.host.turn():
+            self.imbalances = imbalances_of(
+                self.host.execute(snapshot.attended_sessions(self.host.folder_id))
+            )
+        return self.imbalances
 
     def open_sessions(self) -> list[tuple[Any, list[Any]]]:
         """The rows of each unfinished session and of its seats. Inside a turn."""
@@ -235,13 +245,14 @@ class Lab:
         if self._unfinished - before:
             self.all_finished.clear()
             await self.write_links()
+            await self.check_balance()
         if before - self._unfinished:
             self.host.outdated |= before - self._unfinished  # frees their rows
             tasks.create_task(self._export_finished())
 
     async def _export_finished(self) -> None:
         try:
-            await self.export()
+            await asyncio.to_thread(self.export)
         except (SeatlabError, OSError) as error:
             log.error("The dataset was not refreshed: %s", error)
         if not self._unfinished:

@@ -8,7 +8,7 @@ import os
 import secrets
 import socket
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,14 +18,15 @@ from starlette.types import ASGIApp
 
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from llm_bots.journal import spent
 from llm_bots.providers.pool import ModelPool
 from seatlab.bridge.embed import network
 from seatlab.bridge.embed.host import Host
 from seatlab.lab.console import console
 from seatlab.lab.front import front
 from seatlab.lab.lab import Lab
+from seatlab.runs import spending
 from seatlab.runs.browser_pages import check_pages
+from seatlab.runs.carrying_on import carry_on
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
 from seatlab.study.load import Study
@@ -42,46 +43,59 @@ class Serving:
 
 @asynccontextmanager
 async def serving(
-    study: Study | None, folder: Folder, *, host: str, port: int, url: str | None, secret_key: str
+    study: Study | None,
+    folder: Folder,
+    *,
+    host: str,
+    port: int,
+    url: str | None,
+    secret_key: str,
+    accept_changes: bool = False,
 ) -> AsyncIterator[Serving]:
     """The dataset is refreshed on the way out, however the block ends."""
     if url and not url.startswith(("http://", "https://")):
         raise SeatlabError(f"--url must begin with https:// or http://, as in https://{url}.")
     if study:
-        check_unchanged(folder, study, alone=False)
+        check_unchanged(folder, study, alone=False, accept_changes=accept_changes)
     about_pages = check_pages(study.cells) if study else []
     resumed = folder.in_use
     budget = folder.state().get("budget_usd") if resumed else study.limits.budget_usd if study else None
-    with ExitStack() as stack:
-        async with ModelPool(budget, spent(folder.all_journals())) as pool:
-            if study and not resumed:
-                for settings in study.models():
-                    await pool.prepare(settings)
-            if resumed:
-                stack.enter_context(folder.claimed())
-            listener = stack.enter_context(_listen(host, port))
-            if not resumed:
-                stack.enter_context(folder.claimed())
-            folder.save()
-            secret_key = folder.secret("secret_key", secret_key)
-            own_password = network.own_admin_password()
-            password = own_password or folder.secret("admin_password", secrets.token_urlsafe(12))
-            rest_key = os.environ.get("OTREE_REST_KEY") or folder.secret("rest_key")
-            user = stack.enter_context(network.passwords(password, rest_key))
-            engine = folder.connect()
-            otree = stack.enter_context(Host(engine, folder.state()["id"], folder.backups))
-            address = (url or _address(host, listener.getsockname()[1])).rstrip("/")
-            lab = Lab(folder, otree, pool, address)
-            if study:
-                await lab.open_study(study)
-            await lab.write_links()
-            warnings = [*(study.warnings() if study else []), *(await _warnings(lab) if resumed else [])]
-            warnings += about_pages
-            app = front(otree, lab.frozen, console(lab), secret_key, https=address.startswith("https"))
-            note = _where_set(own_password) if own_password else str(folder.secrets_file)
-            stack.callback(export_from, engine, folder)
-            async with _running(lab, app, listener):
-                yield Serving(lab, user, note, warnings)
+    async with AsyncExitStack() as stack, ModelPool(budget) as pool:
+        if study and not resumed:
+            for settings in study.models():
+                await pool.prepare(settings)
+        if resumed:
+            stack.enter_context(folder.claimed())
+        listener = stack.enter_context(_listen(host, port))
+        if not resumed:
+            stack.enter_context(folder.claimed())
+        folder.save()
+        await stack.enter_async_context(spending.counting(folder, pool.budget))
+        notes = carry_on(folder, study, alone=False, accept_changes=accept_changes) if study else []
+        secret_key = folder.secret("secret_key", secret_key)
+        own_password = network.own_admin_password()
+        password = own_password or folder.secret("admin_password", secrets.token_urlsafe(12))
+        rest_key = os.environ.get("OTREE_REST_KEY") or folder.secret("rest_key")
+        user = stack.enter_context(network.passwords(password, rest_key))
+        engine = folder.connect()
+        otree = stack.enter_context(Host(engine, folder.state()["id"], folder.backups))
+        address = (url or _address(host, listener.getsockname()[1])).rstrip("/")
+        lab = Lab(folder, otree, pool, address)
+        if study:
+            await lab.open_study(study)
+        await lab.write_links()
+        warnings = [
+            *notes,
+            *(study.warnings() if study else []),
+            *(await _warnings(lab) if resumed else []),
+        ]
+        warnings += await lab.check_balance()
+        warnings += about_pages
+        app = front(otree, lab.frozen, console(lab), secret_key, https=address.startswith("https"))
+        note = _where_set(own_password) if own_password else str(folder.secrets_file)
+        stack.callback(export_from, engine, folder)
+        async with _running(lab, app, listener):
+            yield Serving(lab, user, note, warnings)
 
 
 def _where_set(password: str) -> str:

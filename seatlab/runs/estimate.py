@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from data_export.errors import SeatlabError
@@ -14,14 +14,19 @@ from llm_bots.providers.pool import check_offline
 from llm_bots.providers.prices import tariff_of
 from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog
+from seatlab.bridge.embed import sessions as stored_sessions
+from seatlab.bridge.embed.host import Host
 from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, prose_tokens, rehearse, scratch_host
+from seatlab.storage import snapshot
+from seatlab.storage.export import imbalances_of
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
 
 _MOST_REHEARSED = 6
 _REHEARSED_SEATS = 12
 _MOST_LISTED = 24
+_MOST_CREATED = 20
 _COUNTS = ("sessions", "seats", "groups", "rows", "calls")
 
 
@@ -111,6 +116,7 @@ async def estimate(study: Study) -> Estimate:
     with scratch_host() as (host, folder):
         with_models = next((cell for cell in study.cells if any(t.seat.model for t in cell.tables)), None)
         first = await first_request(with_models, host, folder) if with_models else None
+        unbalanced = await _imbalances(study, host)
         seats = _REHEARSED_SEATS // len(chosen)
         rehearsals = {cell.key: await rehearse(cell, seats, host, folder) for cell in chosen}
     usages: dict[str, list[Usage]] = defaultdict(list)  # by config, for the cells that were not rehearsed
@@ -135,8 +141,20 @@ async def estimate(study: Study) -> Estimate:
         rehearsed_cells=len(chosen),
         first_prompt=[dict(message) for message in first.messages] if first else [],
         budget_usd=study.limits.budget_usd,
-        notices=[*study.warnings(), *about_pages, *sorted(notices)],
+        notices=[*study.warnings(), *about_pages, *unbalanced, *sorted(notices)],
     )
+
+
+async def _imbalances(study: Study, host: Host) -> list[str]:
+    """Those of the sessions that a server would open. Without a seed, each lab folder draws its own."""
+    attended = ((cell, number) for cell, number in study.sessions() if cell.people and "seed" in study.data)
+    created: set[int] = set()
+    async with host.turn():
+        for cell, number in itertools.islice(attended, _MOST_CREATED):
+            plan = replace(cell.plan(number), name=f"balance {len(created)}")
+            created.add(stored_sessions.create(host, plan).id)
+        rows = host.execute(snapshot.sessions_of(host.folder_id))
+        return imbalances_of(row for row in rows if row.id in created)
 
 
 def _to_rehearse(cells: list[Cell]) -> list[Cell]:

@@ -13,12 +13,12 @@ from data_export.dataset.writer import write_dataset
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
 from llm_bots.http import HttpTransport, open_client
-from llm_bots.journal import Journal, read_calls, read_turns, spent
+from llm_bots.journal import Contents, Journal
 from llm_bots.pages.mechanics import BOT_HEADER
 from llm_bots.providers.pool import ModelPool
 from llm_bots.seat import Accepted, Failure, play
 from seatlab.bridge import catalog
-from seatlab.runs import seat_agents
+from seatlab.runs import seat_agents, spending
 from seatlab.runs.results import RunResult, SeatFailure
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat
@@ -43,7 +43,7 @@ async def join_seats(
         raise SeatlabError(f"--budget-usd must be above 0, not {budget_usd}.")
     apps = catalog.all_apps()
     seats = _read_seats(table, len(wanted), apps)
-    async with ModelPool(budget_usd, spent(folder.all_journals())) as pool, open_client() as client:
+    async with ModelPool(budget_usd) as pool, open_client() as client:
         client.headers[BOT_HEADER] = "1"
         if seats[0].model:
             await pool.prepare(seats[0].model)
@@ -73,8 +73,11 @@ async def join_seats(
 
             finished: set[int] = set()
             try:
-                with Journal(folder.journal(SESSION)) as journal:
-                    failures = await asyncio.gather(*(play_one(n, journal) for n in range(1, len(taken) + 1)))
+                async with spending.counting(folder, pool.budget):
+                    with Journal(folder.journal(SESSION)) as journal:
+                        failures = await asyncio.gather(
+                            *(play_one(n, journal) for n in range(1, len(taken) + 1))
+                        )
             finally:
                 _export(folder, seats, finished)
     return RunResult(
@@ -121,9 +124,13 @@ def _report(number: int, event: Accepted | Failure) -> None:
 
 
 def _export(folder: Folder, seats: list[Seat], finished: set[int]) -> None:
-    journal = folder.journal(SESSION)
-    last_tries = {(seat, turn.screen.index): turn for seat, turn in read_turns(journal)}
-    with write_dataset(folder.path, {"id": folder.state()["id"], "studies": {}}) as dataset:
+    journal = Contents(folder.journal(SESSION))
+    lacks = [
+        f"The dataset may lack decisions and calls, because line {line} of the journal is damaged."
+        for line in journal.damaged_lines[:1]
+    ]
+    last_tries = {(seat, turn.screen.index): turn for seat, turn in journal.turns()}
+    with write_dataset(folder.path, {"id": folder.state()["id"], "studies": {}, "lacks": lacks}) as dataset:
         dataset.declare("seats", columns.SEATS)
         dataset.declare("decisions", columns.DECISIONS)
         for number, seat in enumerate(seats, 1):
@@ -137,5 +144,5 @@ def _export(folder: Folder, seats: list[Seat], finished: set[int]) -> None:
                 value = answer.values.get(question.field, "") if answer else ""
                 value = {"True": "1", "False": "0"}.get(value, value) if question.kind == "choice" else value
                 dataset.add("decisions", page | {"field": question.field, "value": value})
-        for call in read_calls(journal):
+        for call in journal.calls():
             dataset.add_call({"session": SESSION} | call)

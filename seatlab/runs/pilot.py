@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,13 +11,12 @@ from functools import partial
 
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from llm_bots.journal import spent
 from llm_bots.providers.pool import ModelPool
 from llm_bots.settings import ModelSettings
-from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
-from seatlab.runs import seat_agents
+from seatlab.runs import seat_agents, spending
 from seatlab.runs.browser_pages import check_pages
+from seatlab.runs.carrying_on import carry_on
 from seatlab.runs.progress import Tally, reporting
 from seatlab.runs.results import RunResult, failures_in
 from seatlab.runs.sessions import COMMIT_EVERY, BotSessions
@@ -31,6 +31,12 @@ from seatlab.study.resume import check_unchanged, enrol
 
 _DRAIN_SECONDS = 30
 _MOST_WORKERS = 1000
+_GOES_ON = (
+    "Nothing is lost: the same command continues the run. "
+    "If you change the app or the study first, add --accept-changes."
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,13 +58,19 @@ class Schedule:
 
 
 async def run_pilot(
-    study: Study, folder: Folder, *, quiet: bool, workers: int | None = None, ray: str | None = None
+    study: Study,
+    folder: Folder,
+    *,
+    quiet: bool,
+    workers: int | None = None,
+    ray: str | None = None,
+    accept_changes: bool = False,
 ) -> RunResult:
     if workers is not None and not 1 <= workers <= _MOST_WORKERS:
         raise SeatlabError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers}.")
     if any(cell.people for cell in study.cells):
         raise SeatlabError("This study has human seats, so it needs a server: use `seatlab serve`.")
-    check_unchanged(folder, study, alone=True)
+    check_unchanged(folder, study, alone=True, accept_changes=accept_changes)
     check_pages(study.cells)
 
     def slots() -> Iterator[Slot]:
@@ -71,10 +83,12 @@ async def run_pilot(
         if not folder.in_use:
             await _prepare(schedule, pool)  # before the folder exists, so that a typo leaves nothing behind
         with folder.claimed():
+            for note in carry_on(folder, study, alone=True, accept_changes=accept_changes):
+                log.warning("%s", note)
             enrol(folder, study, alone=True)
             folder.save(budget_usd=study.limits.budget_usd)  # for a server that is started on this folder
-            pool.budget.spent_usd = spent(folder.all_journals())
-            return await play_schedule(schedule, folder, pool, quiet=quiet)
+            async with spending.counting(folder, pool.budget):
+                return await play_schedule(schedule, folder, pool, quiet=quiet)
 
 
 async def play_schedule(schedule: Schedule, folder: Folder, pool: ModelPool, *, quiet: bool) -> RunResult:
@@ -107,9 +121,6 @@ class _Pilot:
         with host.transaction():
             names = {row.name for row in host.execute(snapshot.sessions_of(host.folder_id))}
             self._begun = {row.name for row in host.execute(snapshot.unfinished_sessions(host.folder_id))}
-            for slot in schedule.slots() if self._begun else ():
-                if slot.name in self._begun:
-                    sessions.refresh_seats(host, slot.plan())
         self._finished = names - self._begun
         done = Counter(slot.name in self._finished for slot in schedule.slots())
         self.tally = Tally(sessions=done.total(), sessions_done=done[True])
@@ -124,8 +135,8 @@ class _Pilot:
             await coordinator.close()
         if self._sessions.stopped.done():
             error = self._sessions.stopped.result()
-            if isinstance(error, BotError):
-                raise SeatlabError(f"{error} Nothing is lost: the same command continues the run.") from error
+            if isinstance(error, BotError) and not self._pool.offline:
+                raise SeatlabError(f"{error} {_GOES_ON}") from error
             raise error
 
     async def _play_all(self, coordinator: Coordinator) -> None:

@@ -16,7 +16,7 @@ from sqlalchemy.engine import Connection
 from data_export.dataset.columns import NOT_CHOSEN
 from data_export.dataset.writer import MANIFEST
 from data_export.errors import SeatlabError
-from seatlab.bridge import catalog
+from seatlab.bridge import catalog, fingerprint
 from seatlab.runs.pilot import Schedule, Slot, play_schedule
 from seatlab.runs.recorded import RecordedModels
 from seatlab.runs.results import RunResult
@@ -25,6 +25,7 @@ from seatlab.storage import files, snapshot, store
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
+from seatlab.storage.session_rows import versions_of
 from seatlab.study.schema import Limits
 
 WORDING = "wording.diff"
@@ -66,7 +67,7 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
 
 
 def _has_todays_code(session: Any) -> bool:
-    return all(entry["digest"] == catalog.app_digest(entry["app"]) for entry in session.layout)
+    return versions_of(session) == fingerprint.versions(entry["app"] for entry in session.layout)
 
 
 def _rewording(original: Folder, folder: Folder, models: RecordedModels) -> list[str]:

@@ -1,7 +1,10 @@
 """Refresh a folder's dataset from one snapshot of its database."""
 
+import shutil
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +14,16 @@ from sqlalchemy.engine import Connection, Engine
 
 from data_export.dataset import columns
 from data_export.dataset.layout import TableLayout
-from data_export.dataset.writer import DatasetWriter, pack, write_dataset
+from data_export.dataset.writer import CALLS, DatasetWriter, locked, pack, write_dataset
 from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
 from data_export.files import typed_path
-from llm_bots.journal import read_calls
+from seatlab.errors import DatasetIncomplete
 from seatlab.storage import extra_tables, snapshot, store
+from seatlab.storage.balance import GroupAtStart, imbalances
 from seatlab.storage.extras import extra_rows, participant_vars
-from seatlab.storage.folder import Folder
+from seatlab.storage.folder import EVERY_CELL, Folder
+from seatlab.storage.journal_check import JournalCheck
 from seatlab.storage.session_rows import Row, SessionRows, has_come
 
 _PARTICIPANT = "participant"
@@ -46,37 +51,97 @@ def export(out: str | Path, *, formats: Iterable[str] = (), zip_to: str | Path |
         write_formats(folder.path, formats)
     if archive:
         pack(folder.path, archive)
+    if folder.lacks:
+        warnings.warn("\n".join(folder.lacks), DatasetIncomplete, stacklevel=2)
     return folder.path
 
 
 def export_from(engine: Engine, folder: Folder) -> None:
+    """payments.csv needs only the database, so it is written even if the dataset cannot be."""
     state = folder.state()
-    about = {"id": state["id"], "studies": {name: entry["study"] for name, entry in state["studies"].items()}}
-    with store.snapshot(engine) as plain, write_dataset(folder.path, about) as dataset:
+    with locked(folder.path), store.snapshot(engine) as plain:
         connection = plain.execution_options(compiled_cache={})
-        sessions = snapshot.real_sessions(state["id"])
+        payments = payment_rows(connection, state["id"])
+        try:
+            _write_dataset(connection, folder, state)
+        finally:
+            if payments:
+                write_private_csv(folder.payments, _PAYMENT_COLUMNS, payments)
+
+
+def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, Any]) -> None:
+    studies = state["studies"]
+    lacks: list[str] = []
+    about = {"id": state["id"], "studies": {name: entry["study"] for name, entry in studies.items()}}
+    changes = {
+        name: [(change["cells"], set(change["kept"])) for change in entry.get("changes", [])]
+        for name, entry in studies.items()
+    }
+    sessions = snapshot.real_sessions(state["id"])
+    about |= {"imbalances": imbalances_of(connection.execute(sessions)), "lacks": lacks}
+    with write_dataset(folder.path, about) as dataset:
         tables = _Tables(connection, sessions, dataset)
-        payments: list[Row] = []
         for session in connection.execute(sessions):
-            seats = snapshot.seats_of(connection, session.id)
-            tables.add(SessionRows(session, seats, snapshot.visits_of(connection, session.id)))
-            payments += [payment_row(session.name, seat) for seat in seats if seat.kind == "human"]
-            if (journal := folder.journal(session.name)).exists():
-                for call in read_calls(journal):
-                    dataset.add_call({"session": session.name} | call)
-    if payments:
-        write_private_csv(folder.payments, _PAYMENT_COLUMNS, payments)
+            seats, visits = (
+                snapshot.seats_of(connection, session.id),
+                snapshot.visits_of(connection, session.id),
+            )
+            tables.add(
+                SessionRows(session, seats, visits), _changes_for(session, changes.get(session.study, []))
+            )
+            journal = JournalCheck(folder.journal(session.name), session, seats, visits)
+            for call in journal.calls():
+                dataset.add_call({"session": session.name} | call)
+            lacks += journal.lacks()
+        if set(lacks) - set(folder.lacks):
+            _keep_earlier_calls(folder)
 
 
-def payment_row(session: str, seat: Any) -> Row:
+def _changes_for(session: Any, accepted: list[tuple[dict[str, list[str]], set[str]]]) -> str:
+    found = [
+        difference
+        for cells, kept in accepted
+        if session.name not in kept
+        for difference in (*cells.get(EVERY_CELL, ()), *cells.get(session.cell, ()))
+    ]
+    return "; ".join(dict.fromkeys(found))
+
+
+def _keep_earlier_calls(folder: Folder) -> None:
+    """They may be the only copy of what a journal has lost."""
+    if (folder.path / CALLS).exists():
+        folder.backups.mkdir(exist_ok=True)
+        shutil.copyfile(
+            folder.path / CALLS, folder.backups / f"calls_{datetime.now():%Y%m%d_%H%M%S_%f}.jsonl"
+        )
+
+
+def imbalances_of(sessions: Iterable[Any]) -> list[str]:
+    """A study's sessions count together, since one can make up for another."""
+    groups: dict[str, list[GroupAtStart]] = defaultdict(list)
+    for session in sessions:
+        groups[session.study] += session.plan.get("groups_at_start", [])
+    return [sentence for each in groups.values() for sentence in imbalances(each)]
+
+
+def payment_rows(connection: Connection, folder_id: str) -> list[Row]:
+    return [
+        payment_row(session, seat)
+        for session in connection.execute(snapshot.attended_sessions(folder_id)).fetchall()
+        for seat in snapshot.seats_of(connection, session.id)
+        if seat.kind == "human"
+    ]
+
+
+def payment_row(session: Any, seat: Any) -> Row:
     present = ("finished" if seat.finished else "playing") if has_come(seat) else "absent"
-    status = seat.replaced_why or present
-    amount = Decimal(seat.payment if has_come(seat) else 0).quantize(Decimal("0.01"), ROUND_HALF_UP)
+    smallest_coin = Decimal(10) ** -session.layout[0].get("payment_places", 2)
+    amount = Decimal(seat.payment if has_come(seat) else 0).quantize(smallest_coin, ROUND_HALF_UP)
     return {
-        "session": session,
+        "session": session.name,
         "seat": seat.number,
         "label": seat.label,
-        "status": status,
+        "status": seat.replaced_why or present,
         "amount": str(amount),
     }
 
@@ -94,7 +159,7 @@ class _Tables:
         for name, model in design.extras.items():
             dataset.declare(name, extra_tables.extra_columns(model))
 
-    def add(self, rows: SessionRows) -> None:
+    def add(self, rows: SessionRows, changes: str) -> None:
         for entry in rows.session.layout:
             app = entry["app"]
             players = self._readers[app].players(self._connection, rows.session.id)
@@ -113,7 +178,7 @@ class _Tables:
                 for (_, name), column in declared.items()
             }
             self._layout.add("seats", row, rows.factors(seat_id))
-        self._layout.add("sessions", rows.summary(), rows.session.factors)
+        self._layout.add("sessions", rows.summary() | {"changes": changes}, rows.session.factors)
         for row in rows.decisions():
             self._dataset.add("decisions", row)
 

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from data_export.errors import SeatlabError
 from data_export.files import typed_path
 from seatlab.storage import store
 
-FORMAT = 1
+FORMAT = 2  # 1 opens as it is, but the release that wrote it cannot read today's journals
+EVERY_CELL = "*"  # in state.json, where an accepted change names the cells that it touches
 
 
 def lab_seed(secret_key: str) -> int:
@@ -51,6 +52,13 @@ class Folder:
     def has_dataset(self) -> bool:
         """Other programs write a manifest.json too."""
         return (self.path / MANIFEST).exists() and (self.path / "codebook.csv").exists()
+
+    @property
+    def lacks(self) -> list[str]:
+        """What the dataset should hold and does not, as of its last refresh."""
+        with suppress(SeatlabError, AttributeError):  # no manifest, or a damaged one
+            return list(self.read_private(MANIFEST).get("lacks", []))
+        return []
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -93,9 +101,9 @@ class Folder:
         return state
 
     def save(self, **changes: Any) -> None:
-        state = self.state() if self.in_use else {"format": FORMAT, "id": secrets.token_hex(8), "studies": {}}
+        state = self.state() if self.in_use else {"id": secrets.token_hex(8), "studies": {}}
         with whole_file(self._state) as file:
-            json.dump(state | changes, file, indent=1, ensure_ascii=False)
+            json.dump(state | changes | {"format": FORMAT}, file, indent=1, ensure_ascii=False)
 
     def connect(self, *, durable: bool = True) -> Engine:
         """The database that this folder began with: its SQLite file, or the one in DATABASE_URL."""

@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from llm_bots.settings import ModelSettings
 from seatlab.kit.contract import SeatKind, SessionInfo
 
+# A model's settings that change cost and speed, never a decision.
+HARMLESS = {"base_url", "api_key_env", "price", "request_timeout", "max_concurrency"}
+
 
 class Seat(BaseModel):
     """Stored with the session, so that it goes on after a restart whatever became of the study's files."""
@@ -30,6 +33,9 @@ class Seat(BaseModel):
     participant: str = ""  # a simulated participant's stable id
     factors: dict[str, Any] = {}  # that participant's attributes
     recorded: dict[str, dict[str, str]] = {}  # decisions to repeat, by round and field
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def folder(self) -> Path:

@@ -26,6 +26,22 @@ def has_come(seat: Any) -> bool:
     return seat.shown_index is not None
 
 
+def is_persons_round(seat_id: int, replaced_index: int, decided: list[Any], *, was_over: bool) -> bool:
+    """A round stays the person's if they saw its first decision through, and the bot made none.
+
+    `decided` are the group's visits with decisions. A round without any must have been over.
+    """
+    own = (visit for visit in decided if visit.seat_id == seat_id)
+    if any(visit.page_index >= replaced_index and visit.source != "human" for visit in own):
+        return False
+    return replaced_index > min(visit.page_index for visit in decided) if decided else was_over
+
+
+def versions_of(session: Any) -> dict[str, str]:
+    """The first release kept only the apps' digests, in the layout."""
+    return dict(session.plan.get("versions") or {entry["app"]: entry["digest"] for entry in session.layout})
+
+
 def describe_seat(seat: Seat) -> Row:
     """The columns of seats.csv that follow from the study alone."""
     model = seat.model.model_dump() | {"model_seed": seat.model.seed} if seat.model else {}
@@ -67,7 +83,7 @@ class SessionRows:
             "seats": len(self.seats),
             "complete": all(seat.finished for seat in self.seats.values()),
             "settings": json.dumps(session.settings, ensure_ascii=False),
-            "versions": json.dumps({entry["app"]: entry["digest"] for entry in session.layout}),
+            "versions": json.dumps(versions_of(session)),
         }
 
     def factors(self, seat_id: int) -> Row:
@@ -125,19 +141,19 @@ class SessionRows:
         for player in players:
             members[player.round, player.group].append(player)
 
-        first_decision: dict[tuple[int, int], int] = {}
-        for visit in sorted(decided, key=lambda visit: -visit.page_index):
-            first_decision[groups[visit.seat_id, visit.round]] = visit.page_index
-        taken_over = {(v.seat_id, v.round) for v in decided if self._is_after_takeover(v)}
+        by_group = defaultdict(list)
+        for visit in decided:
+            by_group[groups[visit.seat_id, visit.round]].append(visit)
 
         def sitter(player: PlayerRow) -> Seat:
-            """A round stays the person's if they saw its first decision through, and the bot made none."""
             replaced = self.seats[player.seat_id].replaced_index
-            begins = first_decision.get((player.round, player.group), first_index + pages * player.round - 1)
-            is_bots = replaced is not None and (
-                replaced <= begins or (player.seat_id, player.round) in taken_over
+            is_own = replaced is None or is_persons_round(
+                player.seat_id,
+                replaced,
+                by_group[player.round, player.group],
+                was_over=replaced >= first_index + pages * player.round,
             )
-            return self.replacement if is_bots else self.specs[player.seat_id]
+            return self.specs[player.seat_id] if is_own else self.replacement
 
         def is_chosen(player: PlayerRow, key: tuple[str, str]) -> bool:
             if original := entry["partner_fields"].get(key[1]):

@@ -50,6 +50,12 @@ def real_sessions(folder_id: str) -> Any:
     return sessions_of(folder_id).where(~_otree_sessions.c.is_demo)
 
 
+def attended_sessions(folder_id: str) -> Any:
+    """Those with a seat for a person."""
+    with_people = sa.exists().where((_seat.session_id == store.sessions.c.id) & (_seat.kind == "human"))
+    return real_sessions(folder_id).where(with_people)
+
+
 def unfinished_sessions(folder_id: str) -> Any:
     playing = sa.exists().where((_seat.session_id == store.sessions.c.id) & ~_seat.finished)
     return sessions_of(folder_id).where(playing)

@@ -1,64 +1,99 @@
-"""Keep one folder's results comparable: refuse to go on with a study whose behaviour has changed."""
+"""Keep one folder's results comparable: a study goes on under a change only on purpose, and on record."""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from data_export.errors import SeatlabError
 from llm_bots.providers.pool import outside_host
-from seatlab.bridge import catalog
-from seatlab.storage.folder import Folder
+from seatlab.bridge import fingerprint
+from seatlab.storage.folder import EVERY_CELL, Folder
+from seatlab.storage.plan import HARMLESS
 from seatlab.study import agents
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
 from seatlab.study.seats import Seats
 
-# These change cost and speed, never a decision.
-_HARMLESS = {"base_url", "api_key_env", "price", "request_timeout", "max_concurrency"}
 _MOST_LISTED = 5
+_CODE = "the code or wording of "
+
+Changes = dict[str, list[str]]  # by the name of the cell that they touch, or EVERY_CELL
 
 
-def enrol(folder: Folder, study: Study, *, alone: bool) -> None:
-    """Record the study in its folder. A pilot is `alone` there, and its apps' code must not change either."""
-    folder.save(studies=check_unchanged(folder, study, alone=alone))
-
-
-def check_unchanged(folder: Folder, study: Study, *, alone: bool) -> dict[str, Any]:
-    """Returns the folder's record of its studies, with this one added."""
+def check_unchanged(folder: Folder, study: Study, *, alone: bool, accept_changes: bool = False) -> Changes:
+    """Raises SeatlabError for changes that are not accepted. A pilot is `alone`, and its code counts too."""
     known = folder.state()["studies"] if folder.in_use else {}
     if alone and known.keys() - {study.name}:
         other = next(iter(known.keys() - {study.name}))
         raise SeatlabError(
             f'{folder.path} holds the study "{other}". Choose another --out for "{study.name}".'
         )
-    whole, cells = _whole(study, with_code=alone), {cell.key: _behaviour(cell) for cell in study.cells}
-    before = known.get(study.name, {"whole": whole, "cells": {}})
-    differences = _differences(before["whole"], whole)
-    for name in cells.keys() & before["cells"].keys():
-        differences += [d for d in _differences(before["cells"][name], cells[name]) if d not in differences]
-    base = _base(study)
-    if not cells.keys() & before["cells"].keys():  # no cell would show a change that all of them share
-        then = before.get("base", base)
-        differences += _differences(dict.fromkeys(base) | then, dict.fromkeys(then) | base)
-    if differences:
-        more = f"; and {len(differences) - _MOST_LISTED} more" if len(differences) > _MOST_LISTED else ""
+    changes = _changes(known[study.name], study, with_code=alone) if study.name in known else {}
+    if changes and not accept_changes:
+        listed = list(dict.fromkeys(difference for each in changes.values() for difference in each))
+        more = f"; and {len(listed) - _MOST_LISTED} more" if len(listed) > _MOST_LISTED else ""
         raise SeatlabError(
             f"The study has changed since it began in {folder.path}: "
-            f"{'; '.join(differences[:_MOST_LISTED])}{more}. Undo that, or choose another --out."
+            f"{'; '.join(listed[:_MOST_LISTED])}{more}. Undo that, or choose another --out. To keep the "
+            f"finished sessions and play the rest under the change, add --accept-changes to `seatlab "
+            f"{'run' if alone else 'serve'}` (in Python, accept_changes=True)."
         )
-    entry = {"study": _shareable(study.data), "whole": whole, "base": base, "cells": before["cells"] | cells}
-    return known | {study.name: entry}
+    return changes
+
+
+def enrol(folder: Folder, study: Study, *, alone: bool) -> None:
+    """Record the study in its folder, once `check_unchanged` has passed."""
+    _save(folder, study, alone, study=_shareable(study.data))
+
+
+def record_changes(
+    folder: Folder, study: Study, changes: Changes, kept: Sequence[str], *, alone: bool
+) -> None:
+    """They apply to all of the study's sessions but those `kept`."""
+    earlier = folder.state()["studies"][study.name].get("changes", [])
+    _save(folder, study, alone, changes=[*earlier, {"cells": changes, "kept": list(kept)}])
+
+
+def _save(folder: Folder, study: Study, with_code: bool, /, **more: Any) -> None:
+    known = folder.state()["studies"] if folder.in_use else {}
+    before = known.get(study.name, {})
+    behaviour = {
+        "whole": before.get("whole", {}) | _whole(study, with_code=with_code),
+        "base": _base(study),
+        "cells": before.get("cells", {}) | {cell.key: _behaviour(cell) for cell in study.cells},
+    }
+    folder.save(studies=known | {study.name: before | more | behaviour})
+
+
+def _changes(before: dict[str, Any], study: Study, *, with_code: bool) -> Changes:
+    whole, base = _whole(study, with_code=with_code), _base(study)
+    # The first release kept no digest of its own pages and prompts.
+    unrecorded = {_CODE + part: "unrecorded" for part in (fingerprint.PAGES, fingerprint.PROMPTS)}
+    changes = {EVERY_CELL: _differences(unrecorded | before["whole"], whole)}
+    played = [cell for cell in study.cells if cell.key in before["cells"]]
+    for cell in played:
+        then, now = before["cells"][cell.key], _behaviour(cell)
+        if with_code and not changes[EVERY_CELL]:  # so no release has added a setting: the user has
+            settings = dict.fromkeys(key for key in then | now if key.startswith("settings."))
+            then, now = settings | then, settings | now
+        changes[cell.name] = _differences(then, now)
+    if not played or any(changes.values()):  # it also reaches the cells that are still to come
+        then = before.get("base", base)
+        changes[EVERY_CELL] += _differences(dict.fromkeys(base) | then, dict.fromkeys(then) | base)
+    return {cell: differences for cell, differences in changes.items() if differences}
 
 
 def _whole(study: Study, *, with_code: bool) -> dict[str, Any]:
     cell = study.cells[0]
-    code = sorted({app for each in study.cells for app in each.game.apps}) if with_code else []
+    apps = sorted({app for each in study.cells for app in each.game.apps})
+    code = fingerprint.versions(apps) if with_code else {}
     return {
         "seed": cell.study.seed,
         "the factors": list(cell.condition.factors),
         "the use of named cells": bool(cell.study.cells),
-        **{f"the code or wording of {app}": catalog.app_digest(app) for app in code},
+        **{_CODE + part: digest for part, digest in code.items()},
     }
 
 
@@ -66,7 +101,7 @@ def _base(study: Study) -> dict[str, Any]:
     """What the study writes for all its cells."""
     written = {f"settings.{key}": value for key, value in study.data.get("settings", {}).items()}
     for number, table in enumerate(study.data["seats"], 1):
-        written |= {f"{key} of [[seats]] table {number}": table[key] for key in table.keys() - _HARMLESS}
+        written |= {f"{key} of [[seats]] table {number}": table[key] for key in table.keys() - HARMLESS}
     return {key: _brief(value) for key, value in written.items()}
 
 
@@ -102,7 +137,7 @@ def _seats(table: Seats) -> dict[str, Any]:
         "the code": [_digest(file.read_bytes()) for file in files if file],
     }
     if seat.model:
-        described |= seat.model.model_dump(mode="json", exclude=_HARMLESS | {"provider", "model"})
+        described |= seat.model.model_dump(mode="json", exclude=HARMLESS | {"provider", "model"})
         described["the provider"] = outside_host(seat.model)
         described["seed"] = "drawn" if table.draws_seed else seat.model.seed
     return described

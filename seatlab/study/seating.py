@@ -5,6 +5,7 @@ oTree fills groups with consecutive participants, so this one draw sets composit
 
 import itertools
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 
 from seatlab.storage.plan import Seat
@@ -19,7 +20,7 @@ def draw_order(
 ) -> list[int]:
     """Seat numbers in participant order. Raises ValueError if the study's wishes cannot all be met."""
     rng = random.Random(f"{seed} seating")
-    room = _room_by_kind(seats, group_size, matching_groups, people_per_group)
+    room = _room_by_kind(seats, group_size, matching_groups, people_per_group, seed)
     groups = [[0] * group_size for _ in room]
     numbers = rng.sample(range(1, len(seats) + 1), len(seats))
     turn = rng.sample(range(len(groups)), len(groups))
@@ -52,13 +53,16 @@ def draw_order(
 
 
 def _room_by_kind(
-    seats: Sequence[Seat], group_size: int, matching_groups: Sequence[int], people: Sequence[int] | None
+    seats: Sequence[Seat],
+    group_size: int,
+    matching_groups: Sequence[int],
+    people: Sequence[int] | None,
+    seed: int,
 ) -> list[dict[bool, int]]:
     """For each group, how many people (True) and other seats (False) it takes."""
+    drawn = _draw_compositions(matching_groups, people or [0], seed)
     counts = [
-        count
-        for size, count in zip(matching_groups, itertools.cycle(people or [0]))
-        for _ in range(size // group_size)
+        count for size, count in zip(matching_groups, drawn, strict=True) for _ in range(size // group_size)
     ]
     if people is not None:
         if max(people) > group_size:
@@ -75,3 +79,17 @@ def _room_by_kind(
                 f"but the study has {present}."
             )
     return [{True: count, False: group_size - count} for count in counts]
+
+
+def _draw_compositions(matching_groups: Sequence[int], people: Sequence[int], seed: int) -> list[int]:
+    """In turn, they would keep step with an app that hands out its treatments in turn.
+
+    Only matching groups of one size swap, so that every draw needs the same number of people.
+    """
+    by_size = defaultdict(list)
+    for size, count in zip(matching_groups, itertools.cycle(people)):
+        by_size[size].append(count)
+    rng = random.Random(f"{seed} compositions")
+    for counts in by_size.values():
+        rng.shuffle(counts)
+    return [by_size[size].pop() for size in matching_groups]

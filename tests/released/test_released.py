@@ -5,12 +5,14 @@ and the lab were killed. `played-on` has the tables that the release itself gave
 Never make an archive again: add a folder for a later release.
 """
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import data_export
+from llm_bots.journal import expand_calls
 from tests.support.lab import Person, calls, seatlab, serving, table
 from tests.support.standin import StandIn
 
@@ -65,16 +67,27 @@ def test_a_finished_pilot_reproduces(tmp_path):
     assert_same_values(before, tmp_path / "again", apart_from=TIMINGS | {"versions", "settings"})
 
 
-def test_an_interrupted_pilot_goes_on_and_pays_for_no_reply_twice(tmp_path):
+def test_an_interrupted_pilot_goes_on_when_asked_to_and_pays_for_no_prompt_twice(tmp_path):
     out, before = unpack("interrupted-pilot", tmp_path)
-    replies = sum(call["outcome"] == "ok" for call in calls(before))
     with StandIn() as server:
-        succeed("run", "study.toml", "--out", out, "--set", f"base_url={server.url}", cwd=tmp_path)
-    assert [row["complete"] for row in table(out, "sessions")] == ["1"] * 3
-    assert server.calls == 3 * 2 * 4 - replies
-    columns = list(table(before, "decisions")[0])
+        command = "run", "study.toml", "--out", out, "--set", f"base_url={server.url}"
+        refused = seatlab(*command, cwd=tmp_path)
+        assert (refused.returncode, server.calls) == (1, 0)
+        assert "--accept-changes" in refused.stderr
+        succeed(*command, "--accept-changes", cwd=tmp_path)
+    sessions = table(out, "sessions")
+    assert [(row["complete"], bool(row["changes"])) for row in sessions] == [("1", False), *[("1", True)] * 2]
+    assert sessions[0]["versions"] == table(before, "sessions")[0]["versions"]
+    columns, finished = list(table(before, "decisions")[0]), sessions[0]["session"]
     decisions = cells(table(out, "decisions"), columns)
-    assert all(row in decisions for row in table(before, "decisions"))
+    assert all(row in decisions for row in table(before, "decisions") if row["session"] == finished)
+    replies = [call for call in expand_calls(calls(out)) if call["outcome"] == "ok"]
+    assert len(replies) == sum(call["outcome"] == "ok" for call in calls(before)) + server.calls
+    assert sum(not call["superseded"] for call in replies) == len(decisions) == 3 * 2 * 4
+    asked = [
+        json.dumps([call[key] for key in ("session", "seat", "messages", "parameters")]) for call in replies
+    ]
+    assert len(set(asked)) == len(asked)
 
 
 def test_an_open_lab_goes_on_to_the_tables_and_payments_of_its_release(tmp_path):

@@ -9,6 +9,7 @@ from otree.models_concrete import PageTimeBatch
 from sqlalchemy.engine import Connection
 
 from data_export.dataset.cells import number_text
+from seatlab.bridge.embed import dropouts
 from seatlab.storage import store
 
 _seat = store.seats.c
@@ -29,10 +30,11 @@ class HeldBack:
         if self.visits:
             connection.execute(_ADD_VISITS, self.visits)
         if self.repriced:
-            payments = [
-                {"seat": who.id, "payment": number_text(who.payoff_plus_participation_fee())}
-                for who in self.repriced
-            ]
+            totals = {who: who.payoff_plus_participation_fee() for who in self.repriced}
+            payments = [{"seat": who.id, "payment": number_text(total)} for who, total in totals.items()]
             connection.execute(_UPDATE_UNREPLACED_SEAT, payments)
+            for who, total in totals.items():
+                if (owed := dropouts.owed(connection, who, total)) is not None:
+                    connection.execute(store.seats.update(_seat.id == who.id), payment=number_text(owed))
         if self.page_times:
             connection.execute(_ADD_PAGE_TIMES, text="\n".join(self.page_times) + "\n")

@@ -18,7 +18,9 @@ from otree.models import Participant, Session
 from data_export.dataset.cells import number_text
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from seatlab.bridge import catalog
+from seatlab.bridge import catalog, fingerprint
+from seatlab.bridge.embed import dropouts
+from seatlab.bridge.embed.at_start import groups_at_start
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.embed.seeds import seeded
 from seatlab.bridge.fixes import markup
@@ -69,6 +71,7 @@ def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) 
             raise SeatlabError(f"Creating session {plan.name} failed: {describe(error)}") from error
     if plan.info["stratified"]:
         _check_composition(session, plan, game)
+    _note_groups(host, session, plan)
     # Links for a whole session or room hand out the first unvisited seat, so bots take theirs now.
     for participant, number in zip(session.get_participants(), plan.order, strict=True):
         if plan.seats[number - 1].kind != "human":
@@ -144,9 +147,10 @@ def _seat_participants(
             "settings": _plain(plan.settings),
             "info": plan.info,
             "draws": plan.draws,
+            "versions": fingerprint.versions(entry["app"] for entry in layout),
             "participant_fields": catalog.participant_fields(),
         },
-        replacement=_stored(plan.replacement),
+        replacement=plan.replacement.stored(),
     )
     people = [number for number, seat in enumerate(plan.seats, 1) if seat.kind == "human"]
     labels = dict(zip(people, plan.labels, strict=False))
@@ -162,7 +166,7 @@ def _seat_participants(
                 "session_id": session.id,
                 "number": number,
                 "kind": seat.kind,
-                "spec": _stored(seat),
+                "spec": seat.stored(),
                 "payment": number_text(participant.payoff_plus_participation_fee()),
             }
         )
@@ -186,18 +190,13 @@ def _seat_info(seat: Seat) -> SeatInfo:
     return info
 
 
-def refresh_seats(host: Host, plan: SessionPlan) -> None:
-    """A resumed study may name another key, price or port. Its behaviour is known to be the same."""
-    session, seat = store.sessions.c, store.seats.c
-    ours = (session.folder == host.folder_id) & (session.name == plan.name)
-    host.execute(store.sessions.update(ours), replacement=_stored(plan.replacement))
-    in_session = seat.session_id.in_(sa.select([session.id]).where(ours))
-    for number, spec in enumerate(plan.seats, 1):
-        host.execute(store.seats.update(in_session & (seat.number == number)), spec=_stored(spec))
-
-
-def _stored(seat: Seat) -> dict[str, Any]:
-    return seat.model_dump(mode="json", exclude_defaults=True)
+def _note_groups(host: Host, session: Session, plan: SessionPlan) -> None:
+    seated = zip(session.get_participants(), plan.order, strict=True)
+    if people := {participant.id for participant, number in seated if plan.seats[number - 1].kind == "human"}:
+        ours = store.sessions.c.id == session.id
+        stored = host.execute(sa.select([store.sessions.c.plan]).where(ours)).scalar()
+        stored["groups_at_start"] = groups_at_start(session, people)
+        host.execute(store.sessions.update(ours), plan=stored)
 
 
 def _check_composition(session: Session, plan: SessionPlan, game: catalog.SessionConfig) -> None:
@@ -228,6 +227,8 @@ def hand_over(host: Host, seat_id: int, why: Why) -> None:
         "declined": participant.session.participation_fee,
         "absent": 0,
     }[why]
+    if why == "dropout":
+        dropouts.open_account(participant, participant.payoff_plus_participation_fee(), owed)
     host.execute(
         store.seats.update(store.seats.c.id == seat_id),
         replaced_index=participant._index_in_pages,

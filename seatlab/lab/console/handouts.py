@@ -17,7 +17,7 @@ from data_export.errors import SeatlabError
 from seatlab.lab.lab import Lab
 from seatlab.runs.bots import is_bot
 from seatlab.storage import snapshot, store
-from seatlab.storage.export import export_from, payment_row
+from seatlab.storage.export import payment_rows
 
 WEB = Path(__file__).parent / "web"
 
@@ -28,7 +28,7 @@ _CARD = Template(
 
 
 def dataset_zip(lab: Lab) -> bytes:
-    export_from(lab.host.engine, lab.folder)
+    lab.export()
     with tempfile.TemporaryDirectory() as scratch:
         pack(lab.folder.path, target := Path(scratch, "dataset.zip"))
         return target.read_bytes()
@@ -38,7 +38,7 @@ def report_file(lab: Lab, name: str) -> Path:
     """Asking for the page itself makes the report afresh, in a process that cannot slow the server."""
     folder = lab.folder
     if name == "index.html":
-        export_from(lab.host.engine, folder)
+        lab.export()
         command = [
             sys.executable,
             "-P",
@@ -61,7 +61,8 @@ def report_file(lab: Lab, name: str) -> Path:
 
 def payments_csv(lab: Lab) -> bytes:
     """Straight from the database, so it is quick and comes even while Excel holds the folder's own copy."""
-    rows = [payment_row(session.name, seat) for session, seat in _people(lab)]
+    with store.snapshot(lab.host.engine) as connection:
+        rows = payment_rows(connection, lab.host.folder_id)
     if not rows:
         raise SeatlabError("No session has a seat for a person, so there is nobody to pay.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -101,12 +102,12 @@ def sheet(lab: Lab, session_id: int) -> str:
     return page.substitute(session=escape(people[0][0].name), cards="\n".join(cards))
 
 
-def _people(lab: Lab, session_id: int | None = None) -> list[tuple[Any, Any]]:
+def _people(lab: Lab, session_id: int) -> list[tuple[Any, Any]]:
     with store.snapshot(lab.host.engine) as connection:
         return [
             (session, seat)
             for session in connection.execute(snapshot.sessions_of(lab.host.folder_id)).fetchall()
-            if session.id == session_id or (session_id is None and not session.is_demo)
+            if session.id == session_id
             for seat in snapshot.seats_of(connection, session.id)
             if seat.kind == "human"
         ]

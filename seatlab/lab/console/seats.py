@@ -70,7 +70,9 @@ def seat_rows(lab: Lab, connection: Connection, roster: Roster) -> list[dict[str
             "timeouts": not_chosen[seat.id, "timeout"],
             "fallbacks": not_chosen[seat.id, "fallback"],
             "stuck": seat.id in lab.trouble,
-            "takeover": vars(Terms.of(seat)) if not (is_bot(seat) or seat.finished or frozen) else None,
+            "takeover": vars(Terms.of(session, seat))
+            if not (is_bot(seat) or seat.finished or frozen)
+            else None,
         }
         for seat in seats
     ]
@@ -112,7 +114,7 @@ def _sitter(lab: Lab, roster: Roster, seat: Any) -> dict[str, Any]:
         "label": seat.label,
         "label_bound": bool(seat.label and seat.browser),
         "link": None if is_bot(seat) else lab.link(seat),
-        "payment": payment_row("", seat)["amount"] if is_person else None,
+        "payment": payment_row(roster.session, seat)["amount"] if is_person else None,
     }
 
 

@@ -43,7 +43,12 @@ class Watch:
                 }
                 for tally in tallies
             ]
-        return {"address": lab.address, "sessions": sessions, "bots": self._bots(tallies)}
+        return {
+            "address": lab.address,
+            "warnings": [*lab.imbalances, *lab.lacks],
+            "sessions": sessions,
+            "bots": self._bots(tallies),
+        }
 
     def _summary(self, tally: Any) -> dict[str, Any]:
         roster = self._rosters[tally.code]

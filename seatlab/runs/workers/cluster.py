@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from data_export.errors import SeatlabError
+from seatlab.bridge.named_files import files_in
 from seatlab.bridge.startup import find_project
 from seatlab.runs.workers.wire import WorkerProcess
 
@@ -88,13 +89,7 @@ class _ActorLink:
 
 def _files_of(project: Path | None) -> dict[str, bytes]:
     """An own oTree project, less hidden files, databases, Python environments and runs' folders."""
-    paths = []
-    for folder, subfolders, names in os.walk(project) if project else ():
-        if Path(folder) != project and {"pyvenv.cfg", "conda-meta", "state.json"} & {*names, *subfolders}:
-            subfolders.clear()
-            continue
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
-        paths += [Path(folder, name) for name in names if name[0] != "." and ".sqlite3" not in name]
+    paths = files_in(project) if project else []
     if sum(path.stat().st_size for path in paths) > _MOST_PROJECT_MB * 2**20:
         raise SeatlabError(
             f"{project} holds more than {_MOST_PROJECT_MB} MB, which every Ray worker would be sent. "

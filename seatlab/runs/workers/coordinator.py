@@ -10,7 +10,7 @@ from llm_bots.chat import Chat
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import Journal
 from llm_bots.providers.pool import ModelPool
-from seatlab.bridge import catalog
+from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import transfer
 from seatlab.bridge.embed.host import Host
 from seatlab.runs.sessions import BotSessions
@@ -123,7 +123,7 @@ class Coordinator:
             }
             preferred = {number: chat.preferred_reply for number, chat in chats.items()}
             sources = own_code.sources(plan) if self._cluster else {}
-            versions = catalog.code_version(*catalog.app_sequence(plan.config, plan.settings))
+            versions = fingerprint.for_workers(catalog.app_sequence(plan.config, plan.settings))
             worker.line.send(Play(path.name, plan, place, versions, preferred, sources))
             played = await self._serve(worker, path.name, chats)
             if not played:

@@ -10,7 +10,7 @@ from llm_bots.chat import Reply, ReplyMode, Request
 from llm_bots.journal import SeatLog
 from llm_bots.model_agent import ModelAgent
 from llm_bots.providers.pool import ModelPool
-from seatlab.bridge import catalog
+from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import transfer
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents
@@ -69,11 +69,12 @@ class _Worker:
             del self._jobs[job.session]
 
     def _take_on(self, job: Play) -> None:
-        own = catalog.code_version(*catalog.app_sequence(job.plan.config, job.plan.settings))
+        own = fingerprint.for_workers(catalog.app_sequence(job.plan.config, job.plan.settings))
         if differing := [name for name, version in job.code_version.items() if own.get(name) != version]:
             raise SeatlabError(
                 f"A worker has another version of {' and '.join(differing)}. "
-                "Install the same on every machine, and edit no app during a run."
+                "Install the same on every machine, and edit no app during a run. "
+                "If the app itself writes that file, use --workers 1."
             )
         for agent, source in job.own_code.items():
             own_code.install(agent, source, self._folder.path)

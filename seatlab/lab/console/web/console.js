@@ -1,7 +1,7 @@
 import { command, LoggedOut, read, request } from "./api.js";
 import { showBots } from "./bots.js";
 import { askBudget, runPreflight, showRoom, startStudy } from "./dialogs.js";
-import { byId, setText, show, whileBusy } from "./dom.js";
+import { byId, fill, list, setText, show, whileBusy } from "./dom.js";
 import { showSessions, unfolded } from "./sessions.js";
 
 const POLL_EVERY = 1000;
@@ -14,6 +14,7 @@ let latestPoll = 0;
 function render() {
   setText(byId("address"), state.address);
   show(byId("loopback"), /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])[:/]/.test(state.address));
+  list(byId("warnings"), "warning", state.warnings, (text) => text, (alert, text) => fill(alert, { text }));
   showSessions(state.sessions, state.address, state.bots.paused);
   showBots(state.bots, state.sessions.length > 1);
 }

@@ -142,7 +142,8 @@ export function confirmTakeover(session, seats) {
   const pay = `${first.takeover.amount} ${session.currency}`.trim();
   const terms = first.takeover.why === "absent"
     ? `Nobody has come to ${which}. The payment file will list ${several ? "each" : "it"} as absent, with ${pay}.`
-    : `The person will be paid ${pay}: the show-up fee and what they have earned so far.`;
+    : `The person will be paid ${pay}: the show-up fee and what they have earned so far. `
+      + "If this round is settled without a decision by the bot, their gain from it is added.";
   const values = {
     title: several ? `Hand ${seats.length} absent seats to bots?` : `Hand ${which} to a bot?`,
     terms,
