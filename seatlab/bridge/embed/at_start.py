@@ -1,9 +1,8 @@
-"""Note what an app has set for each group of a new session, before anybody has decided anything."""
+"""Note what an app has set for the groups of a new session, before anybody has decided anything."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from statistics import fmean
 from typing import Any
 
 from otree.models import Session
@@ -12,28 +11,21 @@ from seatlab.bridge import catalog
 from seatlab.storage.balance import GroupAtStart
 
 _LONGEST_LEVEL = 60  # characters
+_MOST_LEVELS = 8  # text with more is a code or a name, and no treatment
 _LARGEST = 10**15  # which also leaves out infinity and NaN
-
-Values = dict[str, Any]
 
 
 def groups_at_start(session: Session, people: Collection[int]) -> list[GroupAtStart]:
-    """The groups of each app's first round. `people` are participants' ids."""
-    found = []
+    """`people` are participants' ids."""
+    rows: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for subsession in session.get_subsessions():
         app = subsession.get_folder_name()
-        if subsession.round_number > 1 or not catalog.has_round_fields(app):
-            continue
-        values = {player: dict(_values(app, player)) for player in subsession.get_players()}
-        names = _telling(list(values.values()))
-        for group in subsession.get_groups():
+        for group in subsession.get_groups() if catalog.has_round_fields(app) else ():
             members = group.get_players()
-            numbers, shares = _summary([values[player] for player in members], names)
-            count = sum(player.participant_id in people for player in members)
-            found.append(
-                GroupAtStart(app=app, people=count, seats=len(members), numbers=numbers, shares=shares)
-            )
-    return found
+            composition = f"{sum(player.participant_id in people for player in members)} of {len(members)}"
+            for player in members:
+                rows[app, composition].append(dict(_values(app, player)))
+    return [_summary(app, composition, own) for (app, composition), own in rows.items()]
 
 
 def _values(app: str, player: Any) -> Iterator[tuple[str, Any]]:
@@ -47,31 +39,14 @@ def _values(app: str, player: Any) -> Iterator[tuple[str, Any]]:
                 yield f"{owner}.{name}", value
 
 
-def _telling(players: list[Values]) -> set[str]:
-    """Text that differs for every player is a code or a name, and no treatment."""
-    levels = defaultdict(set)
-    for values in players:
-        for name, value in values.items():
-            levels[name].add("number" if _is_number(value) else str(value))
-    return {name for name in levels if len(levels[name]) < max(len(players), 3)}
-
-
-def _summary(members: list[Values], names: set[str]) -> tuple[dict[str, float], dict[str, float]]:
+def _summary(app: str, composition: str, rows: list[dict[str, Any]]) -> GroupAtStart:
     numbers: dict[str, list[float]] = defaultdict(list)
-    levels: Counter[str] = Counter()
-    for values in members:
-        for name, value in values.items():
-            if _is_number(value):
-                numbers[name].append(float(value))
-            elif value is not None and name in names and len(str(value)) <= _LONGEST_LEVEL:
-                levels[f"{name} = {value}"] += 1
-    means = {name: fmean(each) for name, each in numbers.items()}
-    return means, {level: count / len(members) for level, count in levels.items()}
-
-
-def _is_number(value: Any) -> bool:
-    return (
-        isinstance(value, int | float | Decimal)
-        and not isinstance(value, bool)
-        and -_LARGEST < value < _LARGEST
-    )
+    texts: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, value in (cell for row in rows for cell in row.items()):
+        if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+            numbers[name] += [float(value)] if abs(float(value)) < _LARGEST else []
+        elif value is not None and len(str(value)) <= _LONGEST_LEVEL:
+            texts[name][f"{name} = {value}"] += 1
+    sums = {name: [len(own), sum(own), sum(each**2 for each in own)] for name, own in numbers.items() if own}
+    levels = {level: n for own in texts.values() if len(own) <= _MOST_LEVELS for level, n in own.items()}
+    return GroupAtStart(app=app, composition=composition, rows=len(rows), numbers=sums, levels=levels)

@@ -40,9 +40,9 @@ def test_every_assignment_of_compositions_is_equally_likely():
 
 def test_only_a_wide_gap_is_named():
     def groups(people, *stakes):
-        return [
-            {"app": "a", "people": people, "seats": 2, "numbers": {"stake": s}, "shares": {}} for s in stakes
-        ]
+        sums = [len(stakes), sum(stakes), sum(stake**2 for stake in stakes)]
+        common = {"app": "a", "composition": f"{people} of 2", "rows": len(stakes)}
+        return [common | {"numbers": {"stake": sums}, "levels": {}}]
 
     assert imbalances(groups(1, 20, 100, 100) + groups(2, 20, 20, 100)) == []
     assert imbalances(groups(1, 20, 20) + groups(2, 20, 20)) == []
