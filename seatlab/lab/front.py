@@ -17,6 +17,7 @@ from seatlab.bridge.embed import network
 from seatlab.bridge.embed.asgi import Response, call, routes
 from seatlab.bridge.embed.host import Host, Origin
 from seatlab.lab.door import Door, may_use_label
+from seatlab.lab.logins import Logins
 from seatlab.lab.notices import notice
 from seatlab.storage import store
 from seatlab.storage.session_rows import has_come
@@ -33,12 +34,14 @@ _SEAT = (
 log = logging.getLogger(__name__)
 
 
-def front(host: Host, frozen: Collection[int], console: ASGIApp, secret_key: str, *, https: bool) -> ASGIApp:
+def front(
+    host: Host, frozen: Collection[int], console: ASGIApp, logins: Logins, secret_key: str, *, https: bool
+) -> ASGIApp:
     """`frozen` holds the ids of sessions that cannot go on. The console gets only the admin's requests."""
     # Browsers share cookies between ports, so each folder's server has a cookie of its own.
     cookie = f"seatlab_{host.folder_id}"
     return SessionMiddleware(
-        _Front(host, frozen, console), secret_key, session_cookie=cookie, https_only=https
+        logins.guard(_Front(host, frozen, console)), secret_key, session_cookie=cookie, https_only=https
     )
 
 
@@ -67,6 +70,10 @@ class _Front:
         path = scope["path"]
         if BOT_HEADER in Request(scope).headers:  # it would be recorded, disclosed and paid as a person
             return notice("bot_seat", 409)
+        if "\0" in path or b"%00" in scope["query_string"] or (path == "/" and b"%00" in body):
+            return StarletteResponse("This address holds a NUL character. Please check your link.", 400)
+        if path == "/logout":  # the login has ended by now
+            return RedirectResponse("/login", 302)
         if path.startswith("/console"):
             if not network.is_admin(scope):
                 scope["session"]["wants_console"] = True
@@ -117,9 +124,9 @@ class _Front:
 
 
 async def _read_body(request: Request) -> bytes | None:
-    body = b""
+    body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > MOST_REQUEST_BYTES:
             return None
-    return body
+    return bytes(body)

@@ -24,6 +24,7 @@ from seatlab.bridge.embed.host import Host
 from seatlab.lab.console import console
 from seatlab.lab.front import front
 from seatlab.lab.lab import Lab
+from seatlab.lab.logins import Logins
 from seatlab.runs import spending
 from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.carrying_on import carry_on
@@ -91,7 +92,8 @@ async def serving(
         ]
         warnings += await lab.check_balance()
         warnings += about_pages
-        app = front(otree, lab.frozen, console(lab), secret_key, https=address.startswith("https"))
+        logins = Logins(folder, user, password, salt=secret_key)
+        app = front(otree, lab.frozen, console(lab), logins, secret_key, https=address.startswith("https"))
         note = _where_set(own_password) if own_password else str(folder.secrets_file)
         stack.callback(export_from, engine, folder)
         async with _running(lab, app, listener):

@@ -8,9 +8,11 @@ from typing import Any
 
 import otree
 from otree import export
+from otree.common import AUTH_COOKIE_NAME
 from otree.views import admin
 from otree.views.cbv import enqueue_admin_message
 from pydantic import ValidationError
+from starlette.types import Scope
 
 from data_export.dataset.cells import inert
 from data_export.errors import SeatlabError
@@ -40,6 +42,15 @@ def install() -> None:
     admin.Login.get_template_name = lambda _: "seatlab/lab/login.html"
     # The server check would call PyPI from the lab's server.
     admin.get_json_from_pypi = lambda: {"releases": {otree.__version__: []}}
+
+
+def log_out(scope: Scope) -> None:
+    scope["session"].pop(AUTH_COOKIE_NAME, None)
+
+
+def needs_login(scope: Scope) -> bool:
+    """Once the router has seen the scope."""
+    return bool(getattr(scope.get("endpoint"), "_requires_login", False))
 
 
 def _write_csv(file: Any, rows: Iterable[Iterable[Any]]) -> None:
