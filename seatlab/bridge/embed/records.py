@@ -13,7 +13,6 @@ from data_export.dataset.cells import cell_text
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host
-from seatlab.bridge.fixes import markup
 from seatlab.kit.contract import DECLINED, KEY
 from seatlab.storage import store
 
@@ -114,7 +113,6 @@ def _record_completion(page: Any) -> None:
         "left_at": time.time(),
     }
     host.held_back.visits.append(visit)
-    markup.remember(participant.session_id, answers.values())
     if participant._index_in_pages == participant._max_page_index:
         mark_finished(host, participant.id)
     if participant._vars.get(DECLINED) and participant._vars[KEY]["kind"] == "human":

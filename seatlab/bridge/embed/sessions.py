@@ -23,7 +23,6 @@ from seatlab.bridge.embed import dropouts
 from seatlab.bridge.embed.at_start import groups_at_start
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.embed.seeds import seeded
-from seatlab.bridge.fixes import markup
 from seatlab.errors import describe
 from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
 from seatlab.storage import files, messages, store
@@ -243,7 +242,6 @@ def hand_over(host: Host, seat_id: int, why: Why) -> None:
 def forget(session: Any) -> None:
     """Free what is kept in memory for a finished session."""
     Host.current.page_tables.pop(session.code, None)
-    markup.forget(session.id)
     Host.current.outdated.add(session.id)
 
 
