@@ -19,7 +19,7 @@ from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
-from seatlab.bridge.fixes import markup, timeouts
+from seatlab.bridge.fixes import timeouts
 from seatlab.runs import seat_agents
 from seatlab.runs.bots import Bots, is_bot
 from seatlab.runs.browser_pages import check_pages
@@ -84,7 +84,6 @@ class Lab:
 
     def _recover(self) -> None:
         for session in self.host.execute(snapshot.sessions_of(self.host.folder_id)).fetchall():
-            markup.recall(self.host, session.id)
             if change := catalog.layout_change(session.layout) or catalog.currency_change(session.id):
                 self.frozen[session.id] = change
         for session, _ in self._playing():
@@ -102,8 +101,6 @@ class Lab:
 
     async def run(self) -> None:
         """Keep the deadlines and the bots going, until cancelled."""
-        async with self.host.turn():
-            timeouts.make_up_for_outage(self.host)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(timeouts.keep_deadlines(self.host, self.frozen))
             while True:
@@ -253,7 +250,7 @@ class Lab:
     async def _export_finished(self) -> None:
         try:
             await asyncio.to_thread(self.export)
-        except (SeatlabError, OSError) as error:
+        except Exception as error:  # or the deadlines and bots would end with it
             log.error("The dataset was not refreshed: %s", error)
         if not self._unfinished:
             self.all_finished.set()

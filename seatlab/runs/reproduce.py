@@ -30,7 +30,7 @@ from seatlab.study.schema import Limits
 
 WORDING = "wording.diff"
 
-_TIMINGS = {"seconds", "paced_seconds"}
+_TIMINGS = {"seconds", "paced_seconds", "session_seconds"}
 # Today's code has other versions and may add settings. The recorded settings are the ones played.
 _OF_THE_CODE = {"settings", "versions"}
 _MOST_LISTED = 10

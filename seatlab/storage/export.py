@@ -19,7 +19,7 @@ from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
 from data_export.files import typed_path
 from seatlab.errors import DatasetIncomplete
-from seatlab.storage import extra_tables, snapshot, store
+from seatlab.storage import extra_tables, messages, snapshot, store
 from seatlab.storage.balance import GroupAtStart, imbalances
 from seatlab.storage.extras import extra_rows, participant_vars
 from seatlab.storage.folder import EVERY_CELL, Folder
@@ -155,6 +155,8 @@ class _Tables:
         # To the layout, participant fields are an app that has nothing but seat fields.
         fields[_PARTICIPANT] = [extra_tables.participant_field(name) for name in design.participant_fields]
         self._layout = TableLayout(dataset, fields, design.most_rounds | {_PARTICIPANT: 1}, design.factors)
+        self._messages = messages.MessageReader(connection)
+        dataset.declare("messages", messages.COLUMNS)
         self._extras = design.extras
         for name, model in design.extras.items():
             dataset.declare(name, extra_tables.extra_columns(model))
@@ -181,6 +183,8 @@ class _Tables:
         self._layout.add("sessions", rows.summary() | {"changes": changes}, rows.session.factors)
         for row in rows.decisions():
             self._dataset.add("decisions", row)
+        for row in self._messages.rows(rows.session, rows.seats, rows.visits):
+            self._dataset.add("messages", row)
 
 
 class _Design(NamedTuple):

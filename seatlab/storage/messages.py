@@ -36,7 +36,7 @@ _standard = {column.name: column for column in (*columns.ROUNDS, *columns.DECISI
 COLUMNS = [
     *(_standard[name] for name in ("session", "seat", "seat_kind", "app", "round", "page")),
     Column("kind", "text", "chat (oTree's chat box) or live (sent to the page's live_method)"),
-    Column("channel", "integer", "The chat's number within the session, in the order of first use"),
+    Column("channel", "integer", "The chat's number within the session, by page and lowest seat that wrote"),
     Column("value", "text", "In chat, the text as typed; else the live message as JSON"),
     _standard["source"],
     Column("seconds", "number", "Seconds on the page when it was sent, to the millisecond; empty if unknown"),
@@ -61,15 +61,18 @@ class MessageReader:
             if (row.participant_id, row.timestamp) not in recorded
         ]
         places = _places(session.layout) if messages else {}
-        channels: dict[str, int] = {}
+        # oTree's names of channels hold database ids, or whatever the app has put into them.
+        by_seat = sorted(messages, key=lambda each: (each["page_index"] or 0, seats[each["seat_id"]].number))
+        names = dict.fromkeys(message["channel"] for message in by_seat if message["channel"])
+        channels = {name: number for number, name in enumerate(names, 1)}
         for message in messages:
-            channel, seconds = message["channel"], message["seconds"]
+            seconds = message["seconds"]
             yield {
                 **{name: message[name] for name in ("seat_kind", "kind", "value", "source")},
                 **places.get(message["page_index"], {}),
                 "session": session.name,
                 "seat": seats[message["seat_id"]].number,
-                "channel": channel and channels.setdefault(channel, len(channels) + 1),
+                "channel": channels.get(message["channel"]),
                 "seconds": seconds and round(seconds, 3),
                 "session_seconds": round(message["sent_at"] - messages[0]["sent_at"], 3),
             }

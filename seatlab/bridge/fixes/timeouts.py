@@ -27,6 +27,7 @@ TIMEOUT_FORM = ((constants.timeout_happened, "1"), (constants.admin_secret_code,
 
 _SUBMIT_AFTER = 2.0  # the browser's own countdown goes first, since it sends what was typed
 _NUDGE_AFTER = 5
+_RETRY_AFTER = 5
 _TICK = 0.5
 
 _stock_post = Page.post
@@ -50,11 +51,6 @@ def _post(page: Any) -> Any:
             # The browser's countdown ran on through an outage. oTree would take the form as an answer.
             return page._redirect_to_page_the_user_should_be_on()
     return _stock_post(page)
-
-
-def make_up_for_outage(host: Host) -> None:
-    """The turn that this is called in has already put the clocks back."""
-    host.clock.beat(host.connection)
 
 
 async def keep_deadlines(host: Host, frozen: Collection[int]) -> None:
@@ -82,7 +78,7 @@ async def _move_those_due(host: Host, frozen: Collection[int]) -> None:
                         await _move_on(Participant.objects_get(id=seat_id))
                 except Exception:
                     log.exception("A page failed while the server was timing it out or loading it.")
-                    troubled[seat_id] = time.time() + _NUDGE_AFTER
+                    troubled[seat_id] = time.time() + _RETRY_AFTER
 
 
 def _due(host: Host) -> Any:
