@@ -7,6 +7,7 @@ from pathlib import Path
 import cyclopts
 
 from benchmarks.measure import model_seats, run_study, scratch, stand_in, verdict
+from llm_bots.chat import Message
 from llm_bots.journal import expand_calls
 from llm_bots.providers.prices import estimate_tokens
 from seatlab.bridge.startup import load_project
@@ -46,10 +47,10 @@ def longest_chain(out: Path) -> int:
 
 def cacheable_share(out: Path) -> float:
     """Of all prompt tokens, those in messages that began the same seat's previous request too."""
-    previous: dict[int, list[dict[str, str]]] = defaultdict(list)
+    previous: dict[int, list[Message]] = defaultdict(list)
     repeated = total = 0
     for call in expand_calls(calls(out)):
-        messages = call["messages"]
+        messages = [Message.of(each["role"], each["content"]) for each in call["messages"]]
         same = takewhile(lambda pair: pair[0] == pair[1], zip(previous[call["seat"]], messages, strict=False))
         repeated += estimate_tokens([message for message, _ in same])
         total += estimate_tokens(messages)

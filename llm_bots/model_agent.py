@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from llm_bots.agent import Answer, Turn
-from llm_bots.chat import Chat, Request
+from llm_bots.chat import Chat, Choice, Request
 from llm_bots.errors import CannotAnswer
 from llm_bots.prompts.frame import Frame, check_frame
 from llm_bots.prompts.memory import earlier_tries, recall
-from llm_bots.prompts.replies import InvalidReply, ParsedReply, read_reply, without_thinking
+from llm_bots.prompts.replies import InvalidReply, ParsedReply, answer_keys, read_reply, without_thinking
 from llm_bots.prompts.reply_form import ReplyForm
 from llm_bots.prompts.transcript import Transcript
 from llm_bots.screen import Question, Screen
@@ -54,6 +54,7 @@ class ModelAgent:
             page=screen.page,
             index=screen.index,
             attempt=1 + sum(len(texts[::2]) for texts in [*earlier, exchange]),
+            choices=self._choices(screen) if self._settings.probabilities else (),
         )
 
     async def answer(self, screen: Screen, history: Sequence[Turn]) -> Answer:
@@ -75,7 +76,7 @@ class ModelAgent:
                     problem = self._form.explain(invalid, questions)
                     self._chat.reject(request, problem, refusal=invalid.is_refusal)
                 else:
-                    return _answer(reading, [*exchange, said], request)
+                    return _answer(reading, [*exchange, said], screen)
             else:
                 problem = self._frame(outcome)
             # Providers reject an empty message, and filtered text would trip the filter on every later call.
@@ -88,6 +89,13 @@ class ModelAgent:
             f"The model gave no valid answer to {screen.app}/{screen.page} with attempts = "
             f"{self._settings.attempts}. Its last reply {_OUTCOMES[outcome]}{detail}"
         )
+
+    def _choices(self, screen: Screen) -> list[Choice]:
+        return [
+            Choice(key, question.field, {o.label: o.value for o in self._form.as_shown(question).options})
+            for key, question in answer_keys(screen.questions).items()
+            if question.kind == "choice"
+        ]
 
     def _abridged(self, reply: str, questions: int) -> str:
         """A runaway reply would be paid for again in every later prompt. Answers stand at either end."""
@@ -109,6 +117,7 @@ class ModelAgent:
         return questions
 
 
-def _answer(reading: ParsedReply, exchange: list[str], request: Request) -> Answer:
+def _answer(reading: ParsedReply, exchange: list[str], screen: Screen) -> Answer:
     memo = {"exchange": exchange} | ({} if reading.notes is None else {"notes": reading.notes})
-    return Answer(reading.values, "model" if request.attempt == 1 else "repaired", reading.reason, memo)
+    is_repaired = screen.refused or len(exchange) > 1
+    return Answer(reading.values, "repaired" if is_repaired else "model", reading.reason, memo)

@@ -11,7 +11,12 @@ _OWN_SETTINGS = {name: name for name in ("model", "temperature", "top_p", "seed"
     "max_completion_tokens": "max_tokens",
     "response_format": "reply",
 }
-_FIXED_FIELDS = ("messages", "stream", "stream_options", "n", "best_of", "models")
+_FIXED_FIELDS = ("messages", "system", "stream", "stream_options", "n", "best_of", "models")
+_FLEX_TIMEOUT = 900  # seconds, as OpenAI advises
+
+Service = Literal[
+    "openai", "azure", "anthropic", "openrouter", "gemini", "deepseek", "mistral", "groq", "ollama"
+]
 
 
 class Strict(BaseModel):
@@ -24,20 +29,24 @@ class Price(Strict):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached_input: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
 
 
-class Message(Strict):
+class OpeningTurn(Strict):
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 class ModelSettings(Strict):
     # Where the model runs
-    provider: Literal["openai", "local"]
+    provider: Literal["openai", "anthropic", "local"]
     model: str
-    base_url: str | None = None  # None: OPENAI_BASE_URL, else OpenAI
+    base_url: str | None = None  # None: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, else the maker's own
+    service: Service | None = None  # who answers behind a gateway; None: as the address tells
     api_key_env: str | None = None  # None: see Address.key_variable
+    headers_env: dict[str, str] = {}  # by header, the environment variable that holds its value
     price: Price | None = None
+    flex: bool = Field(default=False, strict=True)
     request_timeout: float = Field(default=120, gt=0)
     max_concurrency: int = Field(default=256, ge=1)
 
@@ -48,6 +57,7 @@ class ModelSettings(Strict):
     max_tokens: int | None = Field(default=None, strict=True, ge=1)
     reasoning_effort: str | None = None
     params: dict[str, JsonValue] = {}
+    probabilities: bool = Field(default=False, strict=True)
 
     # The prompt
     system: str | None = None  # a role, added to the participant frame
@@ -57,9 +67,27 @@ class ModelSettings(Strict):
     memory: str = "full"
     reply: Literal["schema", "json", "text"] | None = None  # None: what suits the provider
     case: Literal["as_written", "upper", "lower"] = "as_written"
-    opening: tuple[Message, ...] = ()
+    images: bool | None = Field(default=None, strict=True)  # None: only pictures that no text describes
+    opening: tuple[OpeningTurn, ...] = ()
     frame: dict[str, str] = {}  # replacements for entries of frame.toml
     attempts: int = Field(default=3, ge=1, le=10)  # replies for one page before the seat gives it up
+
+    @property
+    def service_tier(self) -> str:
+        return "flex" if self.flex else str(self.params.get("service_tier", ""))
+
+    @property
+    def timeout(self) -> float:
+        is_default = "request_timeout" not in self.model_fields_set
+        return _FLEX_TIMEOUT if is_default and self.service_tier == "flex" else self.request_timeout
+
+    @field_validator("headers_env")
+    @classmethod
+    def _header_names(cls, headers: dict[str, str]) -> dict[str, str]:
+        for header in headers:
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", header):
+                raise ValueError('each entry names a header and a variable, as in { X-Team = "TEAM_KEY" }')
+        return headers
 
     @field_validator("memory")
     @classmethod

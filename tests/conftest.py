@@ -10,9 +10,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # No test may reach a developer's own provider or database.
-for name in ("OPENAI_API_KEY", "SEATLAB_MODEL", "DATABASE_URL"):
+for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "SEATLAB_MODEL", "DATABASE_URL"):
     os.environ.pop(name, None)
 os.environ["OPENAI_BASE_URL"] = f"http://{CLOSED}/v1"
+os.environ["ANTHROPIC_BASE_URL"] = f"http://{CLOSED}"
 
 
 @pytest.fixture(scope="module")

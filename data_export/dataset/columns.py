@@ -142,6 +142,7 @@ CALLS = [
     Column("attempt", "integer", "Which attempt at this page the request was"),
     Column("time", "text", "When the request left, in UTC"),
     Column("messages", "text", "Each message's role and id, with its content at the id's first use"),
+    Column("images", "text", "By id, each picture that a message shows for the first time, as a data URL"),
     Column("parameters", "text", "What else was sent to the provider, as JSON"),
     Column("outcome", "text", "ok, or the way in which the request or its reply failed"),
     Column("reply", "text", "The raw reply"),
@@ -154,6 +155,14 @@ CALLS = [
     Column("cost_usd", "number", "The cost in US dollars; empty if the price or the usage is unknown"),
     Column("counted_usd", "number", "What counted against the budget: the cost, or else its upper bound"),
     Column("latency_seconds", "number", "Seconds until the reply"),
+    Column("cache_write_tokens", "integer", "Tokens that the provider wrote to its cache"),
+    Column("hidden_reasoning", "text", "Thinking that the provider sent beside the reply"),
+    Column("system_fingerprint", "text", "The provider's name for the configuration that answered"),
+    Column("service_tier", "text", "The tier in which the provider served the request"),
+    Column("logprobs", "text", "Each token's log-probability and alternatives, if asked for, as JSON"),
+    Column("probabilities", "text", "The probability of each option, if asked for, as JSON"),
+    Column("server_defaults", "text", "A self-hosted server's own sampling values that applied, as JSON"),
+    Column("rest_of_response", "text", "Whatever else the response held, as JSON"),
     Column("superseded", "boolean", "1 if the session began again after this call, and did not use it"),
 ]
 

@@ -191,17 +191,16 @@ def typed_frame(rows: Sequence[Mapping[str, Any]], own: Sequence[Column]) -> pd.
     return pd.DataFrame({c.name: pd.array([row.get(c.name) for row in rows], DTYPES[c.type]) for c in own})
 
 
-LIGHT_CALLS = [column for column in columns.CALLS if column.name != "messages"]
+_BULKY = ("messages", "images", "logprobs", "probabilities", "rest_of_response")
+LIGHT_CALLS = [column for column in columns.CALLS if column.name not in _BULKY]
 
 
 def light_calls(dataset: Stored) -> pd.DataFrame:
     def text(value: object) -> object:
+        if isinstance(value, dict):
+            return json.dumps(value)
         # A provider can send half of a surrogate pair, which no column of text can hold.
         return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
-    rows = [
-        {column.name: text(call.get(column.name)) for column in LIGHT_CALLS}
-        | {"parameters": json.dumps(call["parameters"])}
-        for call in dataset.calls()
-    ]
+    rows = [{column.name: text(call.get(column.name)) for column in LIGHT_CALLS} for call in dataset.calls()]
     return typed_frame(rows, LIGHT_CALLS)

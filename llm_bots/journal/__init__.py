@@ -1,6 +1,6 @@
 """What the seats of one session saw, answered and asked their models, in one append-only file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from llm_bots.agent import Turn
-from llm_bots.chat import REPLY_OUTCOMES, Reply, Request, Result
+from llm_bots.chat import REPLY_OUTCOMES, Message, Reply, Request, Result
 from llm_bots.journal.file import Entry, Reader, Writer, digest, to_json
 from llm_bots.journal.reading import (
     PARTS,
@@ -107,7 +107,7 @@ class SeatLog:
         self._rejected: set[int] = set()
         self._open_calls: dict[int, tuple[str, Place]] = {}
         self._reply_by_place: dict[Place, Reply] = {}
-        self._last_messages: list[tuple[str, str]] = []
+        self._last_messages: list[Message] = []
         self._last_ids: MessageIds = []
         self._sent_ids: MessageIds = []
 
@@ -128,10 +128,10 @@ class SeatLog:
 
     def prompt(self, request: Request, parameters: Mapping[str, Any]) -> Prompt:
         """Only the messages that differ from this seat's previous request are looked up or hashed."""
-        messages = [(message["role"], message["content"]) for message in request.messages]
+        messages = list(request.messages)
         same = _common_length(self._last_messages, messages)
         store = self._journal._writer.store
-        ids = self._last_ids[:same] + [(role, store(content)) for role, content in messages[same:]]
+        ids = self._last_ids[:same] + [(message.role, store(message.text)) for message in messages[same:]]
         self._last_messages, self._last_ids = messages, ids
         return Prompt(request, ids, digest(to_json([request.index, request.attempt, ids, parameters])))
 
@@ -174,13 +174,16 @@ class SeatLog:
             parameters=self._journal._writer.store(to_json(parameters)),
             reserved_usd=reserved_usd,
         )
+        if images := [image for message in request.messages[kept:] for image in message.images]:
+            entry["images"] = {image.id: self._journal._writer.store(image.url) for image in images}
         self._journal._writer.append_or_refuse(entry)
         self._journal._requests, self._sent_ids = call, prompt.messages
         self._open_calls[call] = prompt.key, _place(vars(request))
         return call
 
     def add_result(self, call: int, result: Result) -> None:
-        self._append("result", call=call, **vars(result))
+        known = {name: value for name, value in vars(result).items() if value is not None or name == "reply"}
+        self._append("result", call=call, **known)
         self._settle(call, result.outcome, result.reply)
 
     def reject(self, prompt: Prompt, problem: str, refusal: bool = False) -> None:
@@ -231,6 +234,6 @@ def _block_json(block: Block) -> str:
     return PARTS["blocks"].dump_json(block).decode()
 
 
-def _common_length(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> int:
+def _common_length(old: Sequence[object], new: Sequence[object]) -> int:
     differences = (place for place, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differences, min(len(old), len(new)))

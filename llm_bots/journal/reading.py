@@ -101,9 +101,12 @@ class Contents:
                 if message["id"] not in given:
                     given.add(message["id"])
                     message["content"] = texts[message["id"]]
+            new_images = {name: text for name, text in request.get("images", {}).items() if text not in given}
+            given.update(new_images.values())
             yield {
                 **{name: request[name] for name in ("seat", "app", "page", "index", "attempt", "time")},
                 "messages": messages,
+                "images": {name: texts.get(text) for name, text in new_images.items()} or None,
                 "parameters": json.loads(texts.get(request["parameters"], "{}")),
                 **vars(result),
                 "superseded": request["call"] in self._superseded,

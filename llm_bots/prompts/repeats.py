@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from llm_bots.prompts.frame import Frame, paragraphs
+from llm_bots.chat import Image, Part
+from llm_bots.prompts.frame import Frame
 from llm_bots.screen import Block, Screen
 
 LONG_PARAGRAPH = 200  # characters; anything shorter may be a result, which is better said again
@@ -36,9 +37,10 @@ class Repeats:
         self._first_seen_on: dict[str, tuple[str, str] | None] = {}  # None stands for the instructions
         self._pointers: dict[tuple[int, int, int], str] = {}
         self._tables: dict[str, _Table] = {}  # by header
+        self._images: dict[Image, tuple[int, int]] = {}  # the page that showed each, and its place there
 
-    def shorten(self, screen: Screen, number: int, *, instructions: bool) -> str:
-        """The text of the transcript's page `number`."""
+    def shorten(self, screen: Screen, number: int, *, instructions: bool) -> list[Part]:
+        """The content of the transcript's page `number`."""
         blocks = screen.blocks
         texts = [_comparable(block) for block in blocks]
         standing = [
@@ -46,13 +48,15 @@ class Repeats:
             for block, text in zip(blocks, texts, strict=True)
         ]
         grown = self._shorten_tables(blocks, number)
-        parts: list[str] = []
+        parts: list[Part] = []
         sent: list[str | None] = []
         tries = 0
         while (position := len(sent)) < len(blocks):
             tries += standing[position] in self._places
             length, pointer = self._pointer(standing, position) if tries <= MOST_POINTERS else (0, "")
             parts.append(pointer if length else grown.get(position, blocks[position].text))
+            if picture := blocks[position].picture:
+                parts.append(self._image_once(Image("image/png", picture), number))
             sent += [None] * length or [None if position in grown else texts[position]]
         self._sent[number] = sent
         for position, text in enumerate(sent):
@@ -60,7 +64,14 @@ class Repeats:
                 self._first_seen_on.setdefault(text, None if instructions else (screen.app, screen.page))
                 if len(places := self._places.setdefault(text, [])) < PLACES_KEPT:
                     places.append((number, position))
-        return paragraphs(*parts)
+        return parts
+
+    def _image_once(self, image: Image, number: int) -> Part:
+        if image in self._images:
+            page, place = self._images[image]
+            return self._frame("repeated_image", page=page, number=place)
+        self._images[image] = number, 1 + sum(page == number for page, _ in self._images.values())
+        return image
 
     def _is_standing(self, block: Block, text: str, screen: Screen) -> bool:
         """Whether pages carry this text along, as opposed to news that happens to equal older news."""
@@ -125,13 +136,19 @@ class Repeats:
         return [*rows[:new], pointer, *rows[new + size :]]
 
 
+def parts_of(block: Block) -> list[Part]:
+    return [block.text, Image("image/png", block.picture)] if block.picture else [block.text]
+
+
 def _common_run(now: Sequence[str], start: int, before: Sequence[str | None], position: int) -> int:
     most = min(len(now) - start, len(before) - position)
     return next((run for run in range(most) if now[start + run] != before[position + run]), most)
 
 
 def _comparable(block: Block) -> str:
-    """A copy of a heading may stand at another level."""
+    """A copy of a heading may stand at another level. A picture's text never stands for the picture."""
+    if block.picture:
+        return ""
     return " ".join((block.text.lstrip("#") if block.kind == "heading" else block.text).split())
 
 

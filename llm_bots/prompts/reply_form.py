@@ -106,6 +106,8 @@ def _value_schema(question: Question) -> dict[str, Any]:
         schema["minimum"] = ceil(question.minimum) if question.kind == "integer" else _json(question.minimum)
     if numeric and question.maximum is not None:
         schema["maximum"] = floor(question.maximum) if question.kind == "integer" else _json(question.maximum)
+    if question.kind == "text" and question.max_length is not None:
+        schema["maxLength"] = question.max_length
     return schema if question.required else {"anyOf": [schema, {"type": "null"}]}
 
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from llm_bots.agent import Answer
-from llm_bots.prompts.frame import Frame, paragraphs
+from llm_bots.chat import Image, Message, Part, Role
+from llm_bots.prompts.frame import Frame
 from llm_bots.prompts.memory import Gap, Kept
-from llm_bots.prompts.repeats import Repeats
+from llm_bots.prompts.repeats import Repeats, parts_of
 from llm_bots.prompts.replies import answer_keys
 from llm_bots.prompts.reply_form import ReplyForm
 from llm_bots.screen import Question, Screen
 from llm_bots.settings import ModelSettings
-
-Message = dict[str, str]
 
 
 class Transcript:
@@ -47,26 +46,28 @@ class Transcript:
         return [*self._messages, *self._exchange(exchange)]
 
     def _open(self, settings: ModelSettings) -> None:
-        self._say(self._frame("system"), "system")
+        self._say(self._frame("system"), role="system")
         if settings.system:
-            self._say(self._frame("role", role=settings.system), "system")
+            self._say(self._frame("role", role=settings.system), role="system")
         if settings.persona:
-            self._say(self._frame("persona", persona=settings.persona), "system")
+            self._say(self._frame("persona", persona=settings.persona), role="system")
         # Many chat templates take a system message only at the very start.
         for message in sorted(settings.opening, key=lambda message: message.role != "system"):
-            self._say(message.content, message.role)
+            self._say(message.content, role=message.role)
 
-    def _say(self, text: str, role: str = "user") -> None:
+    def _say(self, *parts: Part, role: Role = "user") -> None:
         """Joins the last message if that has the same role, so that roles alternate."""
-        if not text.strip():
-            return
-        earlier = (
-            self._messages.pop()["content"] if self._messages and self._messages[-1]["role"] == role else ""
-        )
-        self._messages.append({"role": role, "content": paragraphs(earlier, self._form.cased(text))})
+        said = [
+            p if isinstance(p, Image) else self._form.cased(p)
+            for p in parts
+            if isinstance(p, Image) or p.strip()
+        ]
+        if said:
+            earlier = self._messages.pop().parts if self._messages and self._messages[-1].role == role else ()
+            self._messages.append(Message.of(role, *earlier, *said))
 
     def _exchange(self, texts: Sequence[str]) -> list[Message]:
-        return [{"role": "user" if at % 2 else "assistant", "content": text} for at, text in enumerate(texts)]
+        return [Message("user" if at % 2 else "assistant", (text,)) for at, text in enumerate(texts)]
 
     def _add_step(self, item: Kept | Gap, *, is_answer: bool) -> None:
         if isinstance(item, Kept):
@@ -81,27 +82,26 @@ class Transcript:
     def _add_screen(self, screen: Screen, *, instructions: bool) -> None:
         before, self._last_screen = self._last_screen, screen
         if screen.refused and before and before.index == screen.index and before.questions:
-            self._say(self._follow_up(before, screen))
+            self._say(*self._follow_up(before, screen))
             return
         if not screen.blocks and not screen.questions:
             return
         self._pages += 1
         self._say(
-            paragraphs(
-                self._frame("page", number=self._pages),
-                self._repeats.shorten(screen, self._pages, instructions=instructions),
-                self._errors(screen) if screen.refused else "",
-                self._form.ask(screen.questions) if screen.questions else "",
-            )
+            self._frame("same_page" if screen.move else "page", number=self._pages),
+            *self._repeats.shorten(screen, self._pages, instructions=instructions),
+            self._errors(screen) if screen.refused else "",
+            self._form.ask(screen.questions) if screen.questions else "",
         )
 
-    def _follow_up(self, before: Screen, screen: Screen) -> str:
+    def _follow_up(self, before: Screen, screen: Screen) -> list[Part]:
         """The server's messages, and whatever else changed on the page, such as a hint."""
-        known = {block.text for block in before.blocks} | {screen.error}
-        news = [block.text for block in screen.blocks if block.text not in known]
+        known = {part for block in before.blocks for part in parts_of(block)} | {screen.error}
+        news = [part for block in screen.blocks for part in parts_of(block) if part not in known]
         unchanged = _without_errors(screen.questions) == _without_errors(before.questions)
         request = self._frame("answer_again") if unchanged else self._form.ask(screen.questions)
-        return paragraphs(self._errors(screen), *news, request) or self._form.ask(screen.questions)
+        parts = [self._errors(screen), *news, request]
+        return parts if any(parts) else [self._form.ask(screen.questions)]
 
     def _errors(self, screen: Screen) -> str:
         by_question = [

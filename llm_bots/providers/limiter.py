@@ -2,24 +2,50 @@
 
 import asyncio
 import contextlib
+import math
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random_exponential
 
+from llm_bots.chat import REPLY_OUTCOMES
 from llm_bots.errors import CannotContinue
 from llm_bots.providers.backend import Exchange
 
 LONGEST_PAUSE = 300  # seconds; a provider that asks for more has run out of a daily quota
 _DECREASE = 0.7  # the share of concurrency that is kept after a 429
 _INCREASE = 0.25  # concurrency gained with each reply
+_WAIT_SHARE = 0.5  # of the timeout, that a request may spend in a server's queue
+
+
+class Capacity:
+    """How many requests a server that queues them can hold and still answer each in good time."""
+
+    def __init__(self) -> None:
+        self.replies = 0
+        self._rates: deque[float] = deque(maxlen=256)  # replies a second, as each recent request saw them
+        self._fastest = math.inf
+        self._queues = False
+
+    def after_reply(self, replies_before: int, seconds: float, timeout: float) -> float:
+        """The best recent rate counts, since a lower one may only show that we sent too little."""
+        self.replies += 1
+        self._rates.append((self.replies - replies_before) / seconds)
+        self._fastest = min(self._fastest, seconds)
+        self._queues |= seconds > max(timeout * _WAIT_SHARE, 3 * self._fastest)
+        if not self._queues:
+            return math.inf
+        return max(2, max(self._rates) * max(timeout * _WAIT_SHARE, 2 * self._fastest))
 
 
 class Limiter:
     """Shared by all seats of an endpoint. Serves them in order of arrival."""
 
-    def __init__(self, ceiling: float) -> None:
+    def __init__(self, ceiling: float, *, may_queue: bool = False) -> None:
+        self._capacity = Capacity() if may_queue else None
+        self._room = math.inf  # as the server's latency shows it
         self.ceiling = self.limit = ceiling
         self.stopped: str | None = None
         self._in_flight = 0
@@ -33,14 +59,21 @@ class Limiter:
         self.ceiling, self.limit = min(self.ceiling, ceiling), min(self.limit, ceiling)
 
     @contextlib.asynccontextmanager
-    async def slot(self) -> AsyncIterator[Callable[[Exchange], None]]:
+    async def slot(self, timeout: float = math.inf) -> AsyncIterator[Callable[[Exchange], None]]:
         """Gives a function that takes the request's end, from which the limiter learns."""
         async with self._queue:
             await self._wait_for_room()
             self._in_flight += 1
-        decreases = self._decreases
+        decreases, capacity = self._decreases, self._capacity
+        start, replies = time.perf_counter(), capacity.replies if capacity else 0
+
+        def report(exchange: Exchange) -> None:
+            self._learn(exchange, decreases)
+            if capacity and exchange.outcome in REPLY_OUTCOMES:
+                self._room = capacity.after_reply(replies, time.perf_counter() - start, timeout)
+
         try:
-            yield lambda exchange: self._learn(exchange, decreases)
+            yield report
         finally:
             self._in_flight -= 1
             self._freed.set()
@@ -64,7 +97,7 @@ class Limiter:
             self.raise_if_stopped()
             if (pause := self._paused_until - time.monotonic()) > 0:
                 await self.sleep(pause)
-            elif self._in_flight + 1 > self.limit:
+            elif self._in_flight + 1 > min(self.limit, self._room):
                 self._freed.clear()
                 await self._freed.wait()
             else:
@@ -82,7 +115,10 @@ class Limiter:
         if exchange.outcome == "rate_limited":
             if decreases_at_start == self._decreases:  # one burst of 429s counts once
                 self._decreases += 1
-                self.limit = max(1, min(self.limit, self._in_flight) * _DECREASE)
+                at_once = min(self.limit, self._in_flight)
+                self.limit = max(1, at_once * _DECREASE)
+                if exchange.crowded:  # for good, since transcripts only grow
+                    self.lower_ceiling(max(1, at_once // 2))
         elif not exchange.retry:
             self.limit = min(self.ceiling, self.limit + _INCREASE)
 
@@ -99,6 +135,10 @@ class RetryPolicy:
     first_wait: float = 0.05  # seconds, doubled after each failure
     longest_wait: float = 20
     patience: float = 600  # seconds that the failed requests of one call may take together
+
+    def for_flex(self) -> "RetryPolicy":
+        """That tier is often out of capacity for minutes, and turning a request away costs nothing."""
+        return replace(self, requests=self.requests * 4, patience=self.patience * 4)
 
     def retrying(self, limiter: Limiter, seconds_lost: Callable[[], float]) -> AsyncRetrying:
         """Gives the last exchange, even a failed one. The limiter adds the waits that a provider asks for."""

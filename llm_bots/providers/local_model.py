@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import json
+import random
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -12,20 +14,41 @@ from typing import Any
 
 from llm_bots.chat import ReplyMode
 from llm_bots.errors import CannotContinue
-from llm_bots.providers.backend import TOO_LONG, Exchange, Messages, Parameters, Tokens, map_values, schema_in
+from llm_bots.providers.backend import (
+    TOO_LONG,
+    Call,
+    Exchange,
+    Parameters,
+    ServerFacts,
+    Tokens,
+    map_values,
+    schema_in,
+    takes_no_pictures,
+)
 from llm_bots.settings import ModelSettings
 
 PARAMS = ("top_k", "min_p", "presence_penalty", "frequency_penalty", "repetition_penalty")
 FREE_TEXT_TOKENS = 1024  # the output cap where neither the study nor a schema gives one
 LONGEST_STRING = 300  # characters
+MOST_SKIPPED = 16  # draws of the sampler, before a request
 _LARGEST_NUMBER = 10**9
 _NUMBER_STEP = 0.0001
 _NUMBER_LENGTH = 16
 
 
+def is_installed() -> bool:
+    return importlib.util.find_spec("mistralrs") is not None
+
+
 def check_local(settings: ModelSettings) -> None:
-    names = ("seed", "reasoning_effort", "base_url", "api_key_env")
+    if not is_installed():
+        raise CannotContinue(
+            "local: needs the package mistralrs, which is not made for every computer and is not installed "
+            "on this one. Run the model with Ollama or llama-server, and name that as openai:MODEL."
+        )
+    names = ("seed", "reasoning_effort", "base_url", "api_key_env", "service")
     unmet = [name for name in names if getattr(settings, name) is not None]
+    unmet += [name for name in ("headers_env", "flex", "probabilities") if getattr(settings, name)]
     unmet += [f"params.{name}" for name in settings.params if name not in PARAMS]
     if unmet:
         raise CannotContinue(
@@ -66,6 +89,7 @@ def finite(schema: Mapping[str, Any], max_tokens: int | None) -> Parameters:
 class LocalModel:
     preferred_reply: ReplyMode = "schema"
     max_concurrency = 1  # one request already uses every core
+    self_hosted = False
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -73,13 +97,17 @@ class LocalModel:
         # One thread keeps requests and replies paired, even after a caller is cancelled.
         self._thread = ThreadPoolExecutor(1, "embedded-model")
 
-    async def prepare(self) -> None:
+    async def prepare(self, model: str) -> ServerFacts:
         reply = await self._ask({})
         if "error" in reply:
             raise CannotContinue(self._failure(reply).problem)
+        return ServerFacts(context=reply["context"])
 
-    def adapt(self, parameters: Parameters) -> Parameters:
+    def adapt(self, parameters: Parameters, call: Call) -> Parameters:
         sent, schema = dict(parameters), schema_in(parameters)
+        # The engine takes no seed and starts every process alike, so the seed decides how far it skips ahead.
+        place = random.Random(f"{call.seat} {call.request.index} {call.request.attempt}")
+        sent["skipped_draws"] = place.randint(1, MOST_SKIPPED)
         if schema is None:
             sent.setdefault("max_tokens", FREE_TEXT_TOKENS)
         if sent.pop("response_format", None):
@@ -87,7 +115,11 @@ class LocalModel:
             sent |= {"grammar_type": "json_schema", "grammar": json.dumps(grammar)}
         return sent
 
-    async def send(self, messages: Messages, parameters: Parameters, settings: ModelSettings) -> Exchange:
+    async def send(self, parameters: Parameters, call: Call) -> Exchange:
+        settings = call.settings
+        if any(message.images for message in call.request.messages):
+            return Exchange("rejected", problem=takes_no_pictures(call))
+        messages = [{"role": message.role, "content": message.text} for message in call.request.messages]
         # The default timeout is meant for servers. This work always ends, but a laptop may take minutes.
         seconds = settings.request_timeout if "request_timeout" in settings.model_fields_set else None
         try:
@@ -100,8 +132,14 @@ class LocalModel:
         if "error" in reply:
             return self._failure(reply)
         outcome = "cut_off" if reply["finish"] == "length" else "ok"
-        tokens = Tokens(reply["input"], reply["output"])
-        return Exchange(outcome, reply["text"], served_model=reply["model"], tokens=tokens)
+        tokens = Tokens(reply["input"], reply["output"], reply["cached"])
+        return Exchange(
+            outcome,
+            reply["text"],
+            served_model=reply["model"],
+            tokens=tokens,
+            hidden_reasoning=reply["reasoning"],
+        )
 
     async def close(self) -> None:
         self._kill()

@@ -48,18 +48,24 @@ def _load(folder: Path) -> Any:
     from mistralrs import Runner, Which
 
     which: Any = Which.Plain(model_id=str(folder))
-    return Runner(which=which, token_source="none")
+    return Runner(which=which, token_source="none", prefix_cache_n=32)  # half go to skipped draws
 
 
 def _complete(runner: Any, request: dict[str, Any]) -> dict[str, Any]:
-    from mistralrs import ChatCompletionRequest
+    from mistralrs import ChatCompletionRequest, CompletionRequest
 
+    skipped = request.pop("skipped_draws")
+    runner.send_completion_request(
+        CompletionRequest(".", "default", max_tokens=skipped, temperature=1, ignore_eos=True)
+    )
     request["model"] = "default"
     response = runner.send_chat_completion_request(ChatCompletionRequest(**request))
     choice = response.choices[0]
     return {
         "text": choice.message.content or "",
         "finish": choice.finish_reason,
+        "reasoning": getattr(choice.message, "reasoning_content", None),
+        "cached": getattr(response.usage.prompt_tokens_details, "cached_tokens", None),
         "input": response.usage.prompt_tokens,
         "output": response.usage.completion_tokens,
     }
@@ -77,7 +83,8 @@ def main(model: str) -> None:
             if runner is None:
                 folder, name = _fetch(model)
                 runner = _load(folder)
-            reply = (_complete(runner, request) if request else {}) | {"model": name}
+            reply = _complete(runner, request) if request else {"context": runner.max_sequence_length()}
+            reply["model"] = name
         except BaseException as error:  # a panic in Rust is no Exception
             reply = {"error": " ".join(str(error).split())[:300].rstrip("."), "loaded": runner is not None}
         print(json.dumps(reply), file=replies)

@@ -2,27 +2,36 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from llm_bots.chat import REPLY_OUTCOMES, Chat, Reply, ReplyMode, Request, Result
+from llm_bots.chat import REPLY_OUTCOMES, Chat, Choice, Message, Reply, ReplyMode, Request, Result
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import Prompt, SeatLog, spent
+from llm_bots.journal.file import digest
 from llm_bots.providers.address import Address, outside_host
-from llm_bots.providers.backend import TOO_LONG, Backend, Exchange, Parameters, parameters_of
+from llm_bots.providers.anthropic_api import AnthropicApi
+from llm_bots.providers.backend import (
+    DEFAULT_MAX_TOKENS,
+    TOO_LONG,
+    Backend,
+    Call,
+    Exchange,
+    Parameters,
+    ServerFacts,
+    parameters_of,
+)
 from llm_bots.providers.budget import Budget
+from llm_bots.providers.caching import CacheWatch, Prefixes, shortest_cached
 from llm_bots.providers.limiter import Limiter, RetryPolicy
 from llm_bots.providers.local_model import LocalModel, check_local
-from llm_bots.providers.prices import (
-    BUDGET_MAX_TOKENS,
-    Tariff,
-    estimate_tokens,
-    most_input_tokens,
-    price_of,
-    tariff_of,
-)
+from llm_bots.providers.openai_api import OpenAIApi
+from llm_bots.providers.prices import Tariff, estimate_tokens, most_input_tokens, price_of, tariff_of
+from llm_bots.providers.probabilities import probabilities_in
 from llm_bots.providers.prompt_cut import CutDetector
+from llm_bots.providers.treatments import check_treatment
 from llm_bots.settings import ModelSettings
 
 __all__ = [
@@ -36,15 +45,17 @@ __all__ = [
     "spent",
 ]
 
+_NO_LOGPROBS = "gives no log-probabilities; take probabilities out of the study, or use another server."
+_TRIAL = Request([Message.of("user", "Yes or no?")], "text", None, "", "", 0, 1, [Choice("answer", "", {})])
+
 
 def check_offline(settings: ModelSettings, budget_usd: float | None = None) -> None:
     """Raises CannotContinue for whatever can be seen to be wrong without the network."""
     if settings.provider == "local":
         check_local(settings)
     else:
-        from llm_bots.providers.endpoint import check_endpoint  # aiohttp is slow to load
-
-        check_endpoint(settings)
+        check_treatment(settings)
+        Address.of(settings).secrets()
     if budget_usd is not None and price_of(settings) is None:
         raise CannotContinue(
             f"budget_usd needs the price of {settings.model}, which is not known; give its seats "
@@ -62,6 +73,7 @@ class Totals:
     unpriced: int = 0  # replies from models of unknown price, which `spent_usd` leaves out
     in_flight: int = 0
     last_error: str | None = None
+    warnings: dict[str, str] = field(default_factory=dict)  # by model
 
     @property
     def spent_usd(self) -> float:
@@ -83,7 +95,9 @@ class ModelPool:
         self.budget = Budget(budget_usd, spent_usd)
         self.totals = Totals(self.budget)
         self._routes: dict[Address | str, tuple[Backend, Limiter]] = {}
-        self._prepared: set[Backend] = set()
+        self._facts: dict[tuple[Backend, str], ServerFacts] = {}  # by model too
+        self._give_logprobs: set[tuple[Backend, str]] = set()
+        self._cache_watches: dict[str, CacheWatch] = defaultdict(CacheWatch)
 
     async def __aenter__(self) -> Self:
         return self
@@ -103,10 +117,26 @@ class ModelPool:
             return
         await asyncio.to_thread(tariff_of, settings)
         self.check(settings)
-        backend, _ = self._route(settings)
-        if backend not in self._prepared:
-            await backend.prepare()
-            self._prepared.add(backend)
+        backend, limiter = self._route(settings)
+        model = backend, settings.model
+        if model not in self._facts:
+            self._facts[model] = await backend.prepare(settings.model)
+        facts = self._facts[model]
+        if facts.software:
+            check_treatment(settings, facts.software)
+        if facts.slots:  # as many again wait in its queue, so that no slot idles
+            limiter.lower_ceiling(2 * facts.slots)
+        if settings.probabilities and backend.self_hosted and model not in self._give_logprobs:
+            await _try_logprobs(backend, settings)
+            self._give_logprobs.add(model)
+
+    def facts(self, settings: ModelSettings) -> ServerFacts:
+        """What `prepare` has learnt."""
+        return self._facts.get((self._route(settings)[0], settings.model)) or ServerFacts()
+
+    def watch_cache(self, model: str, expected: int, served: int) -> None:
+        if warning := self._cache_watches[model].add(model, expected, served):
+            self.totals.warnings[model] = warning
 
     def chat(self, settings: ModelSettings, log: SeatLog) -> Chat:
         return _SeatChat(self, settings, log, *self._route(settings))
@@ -125,7 +155,7 @@ class ModelPool:
         place = settings.model if settings.provider == "local" else Address.of(settings)
         if place not in self._routes:
             backend = _backend(place)
-            self._routes[place] = backend, Limiter(backend.max_concurrency)
+            self._routes[place] = backend, Limiter(backend.max_concurrency, may_queue=backend.self_hosted)
         self._routes[place][1].lower_ceiling(settings.max_concurrency)
         return self._routes[place]
 
@@ -133,9 +163,18 @@ class ModelPool:
 def _backend(place: Address | str) -> Backend:
     if isinstance(place, str):
         return LocalModel(place)
-    from llm_bots.providers.endpoint import Endpoint
+    return AnthropicApi(place) if place.provider == "anthropic" else OpenAIApi(place)
 
-    return Endpoint(place)
+
+async def _try_logprobs(backend: Backend, settings: ModelSettings) -> None:
+    """One token from the user's own server. Other faults are left to the run, which retries them."""
+    call = Call(_TRIAL, settings, "")
+    parameters = parameters_of(settings, _TRIAL) | {"max_tokens": 1}
+    exchange = await backend.send(backend.adapt(parameters, call), call)
+    if exchange.outcome == "rejected":
+        raise CannotContinue(exchange.problem)
+    if exchange.reply and exchange.outcome in REPLY_OUTCOMES and not exchange.logprobs:
+        raise CannotContinue(f"The server of {settings.model} {_NO_LOGPROBS}")
 
 
 class _SeatChat:
@@ -144,7 +183,8 @@ class _SeatChat:
     ) -> None:
         self._pool, self._settings, self._log = pool, settings, log
         self._backend, self._limiter = backend, limiter
-        self._cuts = CutDetector()
+        self._cuts, self._prefixes = CutDetector(), Prefixes()
+        self._seat = digest(f"{log.file_name} {log.number}")  # a journal's name holds the study's seed
 
     @property
     def preferred_reply(self) -> ReplyMode:
@@ -181,12 +221,13 @@ class _SeatChat:
             )
         most_usd, tariff = 0.0, self._tariff
         if tariff and not tariff.free:
-            output = self._settings.max_tokens or BUDGET_MAX_TOKENS
+            output = self._settings.max_tokens or DEFAULT_MAX_TOKENS
             most_usd = tariff.most(most_input_tokens(prompt.request.messages, parameters), output)
             if self._pool.budget.cap_usd is not None:
                 parameters = parameters | {"max_tokens": output}
         latencies: list[float] = []
-        retrying = self._pool.retry.retrying(self._limiter, lambda: sum(latencies))
+        policy = self._pool.retry.for_flex() if self._settings.service_tier == "flex" else self._pool.retry
+        retrying = policy.retrying(self._limiter, lambda: sum(latencies))
         exchange: Exchange = await retrying(self._send_in_turn, prompt, parameters, most_usd, latencies)
         if exchange.retry:
             raise CannotContinue(
@@ -199,26 +240,29 @@ class _SeatChat:
         self, prompt: Prompt, parameters: Parameters, most_usd: float, latencies: list[float]
     ) -> Exchange:
         # In this order, only requests that are about to leave hold back money.
-        async with self._limiter.slot() as report, self._pool.budget.reserve(most_usd):
+        async with self._limiter.slot(self._settings.timeout) as report, self._pool.budget.reserve(most_usd):
             self._limiter.raise_if_stopped()
-            sent = self._backend.adapt(parameters)
-            call = self._log.add_request(prompt, sent, most_usd)
+            call = Call(prompt.request, self._settings, self._seat)
+            sent = self._backend.adapt(parameters, call)
+            number = self._log.add_request(prompt, sent, most_usd)
             exchange, start = Exchange("cancelled"), time.perf_counter()
             self._pool.totals.in_flight += 1
             try:
-                exchange = self._checked(
-                    prompt, await self._backend.send(prompt.request.messages, sent, self._settings)
-                )
+                exchange = self._checked(prompt, await self._backend.send(sent, call))
                 report(exchange)
+                self._watch_cache(prompt.request, exchange)
                 return exchange
             finally:
                 self._pool.totals.in_flight -= 1
                 latencies.append(time.perf_counter() - start)
-                self._record(call, self._result(exchange, most_usd, latencies[-1]))
+                self._record(number, self._result(prompt.request, sent, exchange, most_usd, latencies[-1]))
 
     def _checked(self, prompt: Prompt, exchange: Exchange) -> Exchange:
         tokens = exchange.tokens
-        if not (exchange.may_cut_prompts and tokens and self._cuts.was_cut(prompt, tokens.input)):
+        if prompt.request.choices and exchange.outcome == "ok" and exchange.reply and not exchange.logprobs:
+            return replace(exchange, outcome="rejected", problem=f"{self._settings.model} {_NO_LOGPROBS}")
+        may_cut = self._backend.self_hosted or exchange.system_fingerprint == "fp_ollama"
+        if not (may_cut and tokens and self._cuts.was_cut(prompt, tokens.input)):
             return exchange
         problem = (
             f"The server read only {tokens.input} tokens of a longer transcript. {TOO_LONG} "
@@ -226,11 +270,30 @@ class _SeatChat:
         )
         return replace(exchange, outcome="too_long", problem=problem, retry=False)
 
-    def _result(self, exchange: Exchange, most_usd: float, seconds: float) -> Result:
-        tokens = exchange.tokens
-        cost = None if self._settings.price else exchange.billed_usd
-        if cost is None and tokens and self._tariff:
-            cost = self._tariff.cost(tokens)
+    @cached_property
+    def _shortest_cached(self) -> int | None:
+        return shortest_cached(self._settings)
+
+    def _watch_cache(self, request: Request, exchange: Exchange) -> None:
+        if self._shortest_cached and exchange.tokens:
+            expected = self._prefixes.repeated(request, exchange.tokens.input)
+            if expected >= self._shortest_cached:
+                self._pool.watch_cache(self._settings.model, expected, exchange.tokens.cached or 0)
+
+    def _cost(self, exchange: Exchange) -> float | None:
+        if exchange.billed_usd is not None and not self._settings.price:
+            return exchange.billed_usd
+        tariff = tariff_of(self._settings, exchange.service_tier) if exchange.service_tier else self._tariff
+        return tariff.cost(exchange.tokens) if tariff and exchange.tokens else None
+
+    def _result(
+        self, request: Request, sent: Parameters, exchange: Exchange, most_usd: float, seconds: float
+    ) -> Result:
+        tokens, cost, probabilities = exchange.tokens, self._cost(exchange), None
+        if request.choices and exchange.logprobs:
+            enforced = request.reply == "schema"
+            probabilities = probabilities_in(exchange.logprobs, request.choices, enforced=enforced)
+        defaults = self._pool.facts(self._settings).sampling
         return Result(
             exchange.outcome,
             exchange.reply,
@@ -243,9 +306,17 @@ class _SeatChat:
             cost_usd=cost,
             counted_usd=cost if cost is not None else 0.0 if exchange.free else most_usd,
             latency_seconds=round(seconds, 4),
+            cache_write_tokens=tokens.cache_written if tokens else None,
+            hidden_reasoning=exchange.hidden_reasoning,
+            system_fingerprint=exchange.system_fingerprint,
+            service_tier=exchange.service_tier,
+            logprobs=exchange.logprobs,
+            probabilities=probabilities,
+            server_defaults={name: value for name, value in defaults.items() if name not in sent} or None,
+            rest_of_response=exchange.rest,
         )
 
-    def _record(self, call: int, result: Result) -> None:
+    def _record(self, number: int, result: Result) -> None:
         totals = self._pool.totals
         self._pool.budget.spent_usd += result.counted_usd
         totals.calls += 1
@@ -254,4 +325,4 @@ class _SeatChat:
             totals.last_error = result.problem or totals.last_error
         elif result.cost_usd is None and self._tariff is None:
             totals.unpriced += 1
-        self._log.add_result(call, result)
+        self._log.add_result(number, result)

@@ -19,7 +19,7 @@ class CutDetector:
     def was_cut(self, prompt: Prompt, input_tokens: int) -> bool:
         ids = [text_id for _, text_id in prompt.messages]
         self._words = {
-            text_id: self._words.get(text_id) or len(_WORD.findall(message["content"]))
+            text_id: self._words.get(text_id) or len(_WORD.findall(message.text))
             for text_id, message in zip(ids, prompt.request.messages, strict=True)
         }
         other_tokens = input_tokens - sum(self._words[text_id] for text_id in ids)

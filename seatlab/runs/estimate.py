@@ -139,7 +139,7 @@ async def estimate(study: Study) -> Estimate:
         cells=list(cells.values()),
         seat_kinds=dict(+kinds),
         rehearsed_cells=len(chosen),
-        first_prompt=[dict(message) for message in first.messages] if first else [],
+        first_prompt=[{"role": each.role, "content": each.text} for each in first.messages] if first else [],
         budget_usd=study.limits.budget_usd,
         notices=[*study.warnings(), *about_pages, *unbalanced, *sorted(notices)],
     )

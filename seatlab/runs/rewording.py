@@ -26,8 +26,9 @@ def prompt_difference(journals: Path, prompt: RewordedPrompt) -> str:
     for call in expand_calls(read_calls(journals / prompt.journal)):
         if (call["seat"], call["index"], call["attempt"]) == (prompt.seat, request.index, request.attempt):
             sent = call["messages"]
+    now = [{"role": message.role, "content": message.text} for message in request.messages]
     name = f"the prompt for {request.app}/{request.page}"
-    return _difference(name, _prompt_lines(sent), _prompt_lines(request.messages))
+    return _difference(name, _prompt_lines(sent), _prompt_lines(now))
 
 
 def _place(seat: int, screen: Screen) -> tuple[int, int, bool]:

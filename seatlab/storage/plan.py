@@ -11,6 +11,7 @@ from seatlab.kit.contract import SeatKind, SessionInfo
 
 # A model's settings that change cost and speed, never a decision.
 HARMLESS = {"base_url", "api_key_env", "price", "request_timeout", "max_concurrency"}
+HARMLESS |= {"service", "headers_env", "flex"}
 
 
 class Seat(BaseModel):

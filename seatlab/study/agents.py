@@ -1,4 +1,4 @@
-"""Agents by name: `human`, `openai:MODEL`, `local:HF_NAME`, `scripted:NAME` and `python:NAME`."""
+"""Agents by name: `human`, a model such as `openai:MODEL`, `scripted:NAME` and `python:NAME`."""
 
 import functools
 import importlib.util
@@ -18,7 +18,7 @@ ANY_MODEL = "model"
 # In a replay, it repeats the decisions of the seat's recorded player.
 RECORDED = "scripted:recorded"
 EVERY_APP = "*"
-_PREFIXES = ("openai", "local", "scripted", "python")
+_PREFIXES = ("openai", "anthropic", "local", "scripted", "python")
 
 _registered: dict[str, Any] = {}
 
@@ -29,7 +29,7 @@ def register(name: str, player: Any) -> None:
 
 
 def is_model(agent: str) -> bool:
-    return agent == ANY_MODEL or agent.startswith(("openai:", "local:"))
+    return agent == ANY_MODEL or agent.startswith(("openai:", "anthropic:", "local:"))
 
 
 def is_other(agent: str) -> bool:
@@ -45,7 +45,10 @@ def kind_of(agent: str, apps: Sequence[str], folder: Path) -> SeatKind:
     if agent == ANY_MODEL:
         raise SeatlabError("this study needs a model. Name one, for instance with --model openai:MODEL.")
     if prefix not in _PREFIXES or not name.strip():
-        forms = "Write human, openai:MODEL, local:HF_NAME, scripted:NAME or python:FILE.py:CLASS."
+        forms = (
+            "Write human, openai:MODEL, anthropic:MODEL, local:HF_NAME, scripted:NAME "
+            "or python:FILE.py:CLASS."
+        )
         guess = suggest(prefix, ["human", *_PREFIXES]) if prefix not in _PREFIXES else ""
         raise SeatlabError(f'there is no agent "{agent}". {guess if guess.endswith("?") else ""} {forms}')
     if prefix == "scripted" and agent != RECORDED:

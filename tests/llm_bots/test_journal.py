@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_bots.agent import Answer, Turn
-from llm_bots.chat import Reply, Request, Result
+from llm_bots.chat import Message, Reply, Request, Result
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import Contents, Journal, expand_calls, read_calls, read_turns, spent
 from llm_bots.journal import file as journal_file
@@ -30,7 +30,7 @@ def turn(index, value="1", refused=False):
 
 
 def prompt(log, *texts, index=1, attempt=1, **parameters):
-    messages = [{"role": "user", "content": text} for text in texts]
+    messages = [Message.of("user", text) for text in texts]
     return log.prompt(Request(messages, "text", None, "app", "Offer", index, attempt), parameters)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from llm_bots.chat import Request
+from llm_bots.chat import Message, Request
 from llm_bots.journal import Journal
 from llm_bots.providers.pool import ModelPool, RetryPolicy
 from llm_bots.settings import ModelSettings
@@ -23,7 +23,7 @@ SCHEMA = {
 
 
 def request(*texts, index=1, attempt=1, reply="schema", schema=SCHEMA):
-    messages = [{"role": "user", "content": text} for text in texts or ["Vote."]]
+    messages = [Message.of("user", text) for text in texts or ["Vote."]]
     return Request(messages, reply, schema if reply == "schema" else None, "app", "Vote", index, attempt)
 
 
@@ -44,11 +44,13 @@ async def seats(path, settings, count=1, **options):
             yield pool, [pool.chat(settings, journal.seat(number)) for number in range(1, count + 1)]
 
 
-def ask(path, settings, *requests, **options):
+def ask(path, settings, *requests, prepared=False, **options):
     """One seat's last reply."""
 
     async def run():
-        async with seats(path, settings, **options) as (_, [chat]):
+        async with seats(path, settings, **options) as (pool, [chat]):
+            if prepared:
+                await pool.prepare(settings)
             return [await chat.complete(each) for each in requests or [request()]][-1]
 
     return asyncio.run(run())
@@ -58,8 +60,9 @@ def prepare(settings, **options):
     async def run():
         async with ModelPool(**options) as pool:
             await pool.prepare(settings)
+            return pool.facts(settings)
 
-    asyncio.run(run())
+    return asyncio.run(run())
 
 
 async def until(condition):

@@ -1,4 +1,6 @@
-"""An OpenAI-compatible server on loopback that is no language model: it draws valid answers from the schema.
+"""A server on loopback that is no language model: it draws valid answers from the schema.
+
+It speaks Chat Completions and Anthropic's Messages.
 
     with StandIn(latency=0.1, faults=1 / 3) as server:
         settings = ModelSettings(provider="openai", model=MODEL, base_url=server.url)
@@ -20,6 +22,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from aiohttp import web
+
+from tests.support.billing import text_of
 
 MODEL = "stand-in-not-a-model"
 TEXT = "Stand-in text, not from a model."
@@ -43,11 +47,19 @@ def error(status, message, code=None, headers=None, **more):
 def completion(content, finish_reason="stop", refusal=None, usage=None, headers=None):
     message = {"role": "assistant", "content": content, "refusal": refusal}
     choices = [{"index": 0, "message": message, "finish_reason": finish_reason}]
-    return Raw(200, {"model": MODEL, "choices": choices, "usage": usage}, headers or {})
+    body = {"id": "stand-in", "object": "chat.completion", "created": 0, "model": MODEL}
+    return Raw(200, body | {"choices": choices, "usage": usage}, headers or {})
+
+
+def anthropic_message(text, stop_reason="end_turn", usage=None):
+    body = {"id": "stand-in", "type": "message", "role": "assistant", "model": MODEL}
+    content = [{"type": "text", "text": text}] if isinstance(text, str) else text
+    return Raw(200, body | {"content": content, "stop_reason": stop_reason, "usage": usage})
 
 
 def schema_of(body):
-    return body.get("response_format", {}).get("json_schema", {}).get("schema")
+    form = body.get("output_config", {}).get("format") or body.get("response_format", {}).get("json_schema")
+    return form and form["schema"]
 
 
 def draw(schema, rng):
@@ -77,15 +89,31 @@ class StandIn:
     reply: a function, plain or async, of the request's body. It gives the reply's text, a dict to send as
         that text in JSON, a `Raw` response, or None for the default answer.
     models: the `Raw` response of GET /models.
+    pages: further `Raw` responses by path, such as a server's own description.
+    slots: how many requests it works on at once. It then queues the others, and finishes abandoned ones too.
+    bill: a `Bill` that counts the tokens.
     record: whether to keep each request's body in `requests`, and its headers in `headers`.
     """
 
     def __init__(
-        self, latency=0, faults=0.0, reply=None, *, seed=0, stall=5.0, models=None, record=True, port=0
+        self,
+        latency=0,
+        faults=0.0,
+        reply=None,
+        *,
+        seed=0,
+        stall=5.0,
+        models=None,
+        pages=None,
+        slots=None,
+        bill=None,
+        record=True,
+        port=0,
     ):
         self.latency, self.faults, self.reply, self.seed, self.stall = latency, faults, reply, seed, stall
         self.models = models or Raw(200, {"data": [{"id": MODEL}]})
-        self.record = record
+        self.pages, self.slots, self.bill, self.record = pages or {}, slots, bill, record
+        self._places = asyncio.Semaphore(slots) if slots else contextlib.nullcontext()
         self.requests, self.headers = [], []
         self.calls = self.in_flight = self.most_in_flight = 0
         self.faults_given = Counter()
@@ -109,17 +137,19 @@ class StandIn:
 
     async def _serve(self):
         app = web.Application(client_max_size=2**26)
-        app.add_routes(
-            [web.post("/v1/chat/completions", self._handle), web.get("/v1/models", self._list_models)]
+        app.add_routes([web.post(f"/v1/{path}", self._handle) for path in ("chat/completions", "messages")])
+        app.add_routes([web.route("*", "/{path:.*}", self._describe)])
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=not self.slots, shutdown_timeout=0.1
         )
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await runner.setup()
         await web.SockSite(runner, self._socket, backlog=4096).start()
         await self._stop.wait()
         await runner.cleanup()
 
-    async def _list_models(self, request):
-        return _response(self.models)
+    async def _describe(self, request):
+        pages = {"/v1/models": self.models} | self.pages
+        return _response(pages.get(request.path) or Raw(404))
 
     async def _handle(self, request):
         data = await request.read()
@@ -131,7 +161,8 @@ class StandIn:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
-            await asyncio.sleep(self.latency)
+            async with self._places:
+                await asyncio.sleep(self.latency)
             return _response(await self._answer(request, body, zlib.crc32(data)))
         finally:
             self.in_flight -= 1
@@ -147,10 +178,9 @@ class StandIn:
             schema = schema_of(body)
             answer = draw(schema, random.Random(fingerprint)) if schema else TEXT
         text = answer if isinstance(answer, str) else json.dumps(answer)
-        read = sum(len(message["content"]) for message in body["messages"])
-        return completion(
-            text, usage={"prompt_tokens": read // 4 + 1, "completion_tokens": len(text) // 4 + 1}
-        )
+        native = request.path.endswith("messages")
+        usage = self.bill.usage(body, text, native) if self.bill else _usage(body, text, native)
+        return anthropic_message(text, usage=usage) if native else completion(text, usage=usage)
 
     def _draw_fault(self, body, fingerprint):
         """Depends on the request and how often it came, not on the order of arrival."""
@@ -162,7 +192,7 @@ class StandIn:
             return None
         fault = rng.choice(FAULTS)
         if fault == "garbage_reply" and any(
-            GARBAGE in message["content"] for message in body["messages"][-2:]
+            GARBAGE in text_of(message["content"]) for message in body["messages"][-2:]
         ):
             fault = "garbage_body"  # a model that is asked to correct itself does so
         self.faults_given[fault] += 1
@@ -183,6 +213,14 @@ class StandIn:
         }[fault]
 
 
+def _usage(body, reply, native):
+    size = len(body.get("system", "")) + sum(len(text_of(each["content"])) for each in body["messages"])
+    read, written = size // 4 + 1, len(reply) // 4 + 1
+    if native:
+        return {"input_tokens": read, "output_tokens": written}
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+
+
 def _response(raw):
     body = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
     return web.Response(status=raw.status, body=body, headers=raw.headers, content_type="application/json")
@@ -190,7 +228,14 @@ def _response(raw):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in {"latency": 0.0, "faults": 0.0, "stall": 5.0, "seed": 0, "port": 0}.items():
+    for name, default in {
+        "latency": 0.0,
+        "faults": 0.0,
+        "stall": 5.0,
+        "seed": 0,
+        "port": 0,
+        "slots": 0,
+    }.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     with StandIn(**vars(parser.parse_args()), record=False) as server, contextlib.suppress(KeyboardInterrupt):
         print(server.url, flush=True)

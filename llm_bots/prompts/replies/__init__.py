@@ -13,9 +13,16 @@ from llm_bots.screen import UNSTORABLE, Question
 
 __all__ = ["InvalidReply", "ParsedReply", "answer_keys", "read_reply", "without_thinking"]
 
-MAX_REPLY = 100_000  # characters, after any <think> block
+MAX_REPLY = 100_000  # characters, without any thinking
 BLANK = ""
 
+_TAGS = "think|thinking|thought|seed:think"
+_THINKING_BEGINS = re.compile(rf"<(?:{_TAGS})>|\[THINK\]|◁think▷|<\|channel\|?>")
+_THINKING_ENDS = re.compile(
+    rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<channel\|>"
+    r"|<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
+)
+_TURN_ENDS = re.compile(r"<\|(?:return|end)\|>")
 _BLANK_WORDS = re.compile(r"\(?(?:null|none|blank|left blank|n/a|-|)\)?\.?")
 _REFUSAL = re.compile(
     r"\bi(?: (?:cannot|can't|can not|won't|will not|must decline to)|(?:'m| am) (?:unable|not able) to) "
@@ -40,7 +47,8 @@ def answer_keys(questions: Sequence[Question]) -> dict[str, Question]:
 
 def without_thinking(reply: str) -> str:
     """Some servers leave a model's thinking in the reply. It is no answer, even if it never ends."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0]
+    after_thinking = _THINKING_ENDS.split(reply)[-1]
+    return _TURN_ENDS.sub("", _THINKING_BEGINS.split(after_thinking, maxsplit=1)[0])
 
 
 def read_reply(reply: str, questions: Sequence[Question], *, needs_notes: bool = False) -> ParsedReply:

@@ -14,7 +14,7 @@ _ANSWER = r"(?:answer|choice|decision)(?:[ _]?\d{1,4})?"
 _PROSE = r"reason|reasoning|explanation|justification|rationale|thoughts?|notes"
 _LINE_KEY = re.compile(
     rf"(?:^[ \t>#*_`-]{{0,9}}(?:\d{{1,3}}[.)] [*_]{{0,3}})?|(?<=[.!,;] )[*_]{{0,3}})"
-    rf"\"?((?:my |final ){{0,2}}{_ANSWER}|{_PROSE})\"?[*_` ]{{0,4}}[:=](?:[*_]{{2}}(?=\s))?",
+    rf"\"?((?:my |final ){{0,2}}{_ANSWER}|{_PROSE})\"?[*_` ]{{0,4}}[:=：](?:[*_]{{2}}(?=\s))?",
     re.IGNORECASE | re.MULTILINE,
 )
 _OBJECT_START = re.compile(r"""\{\s*+["'“]?[\w ]{1,60}["'”]?\s*+:""")

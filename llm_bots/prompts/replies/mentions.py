@@ -8,16 +8,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import dropwhile
 
-from llm_bots.prompts.replies.numbers import NUMBER, amount, checked, to_decimal
+from llm_bots.prompts.replies.numbers import NUMBER, WHOLE_NUMBER, amount, checked, to_decimal
 from llm_bots.prompts.replies.problems import BadValue, Problem
 from llm_bots.screen import Option, Question
 
 _SUPERSCRIPT = re.compile("[²³¹⁰-⁹]")
+# Models that were trained on mathematics put their answer in a box. In JSON, \b becomes a backspace.
+_BOXED = re.compile(
+    r"(?:\$\$?|\\[(\[])? ?(?:\\b|\x08)oxed\{(?:\\text\w{0,2}\{([^{}]{1,200})\}|([^{}]{1,200}))\}"
+    r"(?: ?(?:\$\$?|\\[)\]]))?"
+)
+_NUMBERED = re.compile(r"(\d{1,3})[:.)] (.+)")
 _PIECE = re.compile(r".{1,200}\S{0,100}", re.DOTALL)  # normalising a run of accents takes quadratic time
 
 
 def simplify(text: str) -> str:
     """Without letter case, quotation marks and Markdown, none of which changes what is said."""
+    if "oxed{" in text:
+        text = _BOXED.sub(r" ⟦\1\2⟧", text)
     pieces = _PIECE.findall(_SUPERSCRIPT.sub(r"^\g<0>", text))
     text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().replace("’", "'")
     text = re.sub(r"""["“”„‘«»`]|(?<!\w)'|'(?!\w)|(?<!\d)\*|\*(?!\d)""", "", text).replace("_", " ")
@@ -44,7 +52,8 @@ class Vocabulary:
         self._names = {} if self.is_numeric else _names(question.options)
         # Longest first, so that "strongly agree" is never read as "agree".
         names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True))) or "(?!)"
-        self._pattern = NUMBER if self.is_numeric else re.compile(rf"(?:{names})(?!\w|[.,]\d|[-']\w|\+)")
+        number = WHOLE_NUMBER if question.kind == "integer" else NUMBER
+        self._pattern = number if self.is_numeric else re.compile(rf"(?:{names})(?!\w|[.,]\d|[-']\w|\+)")
         self._anywhere = re.compile(rf"(?<![\w'])(?:{self._pattern.pattern})", self._pattern.flags)
         self._words = {option.value: _words(option.label) for option in question.options}
         self._all_words = set[str]().union(*self._words.values())
@@ -53,7 +62,14 @@ class Vocabulary:
         self.page = simplify(" ".join([question.label, *(option.label for option in question.options)]))
 
     def exactly(self, text: str) -> str | None:
-        """The value of the option that has `text` as its whole label."""
+        """The value of the option that has `text` as its whole label, perhaps after a number: "0: Yes"."""
+        value = self._labelled(text)
+        if value is not None or self.is_numeric or not (numbered := _NUMBERED.fullmatch(text.strip())):
+            return value
+        value = self._labelled(numbered[2])
+        return None if numbered[1] in self.words_of_others(value or "") else value
+
+    def _labelled(self, text: str) -> str | None:
         for form, values_by_label in self._labels.items():
             values = values_by_label.get(form(text), [])
             if len(values) == 1:
@@ -75,7 +91,7 @@ class Vocabulary:
         if not self.is_numeric:
             return Mention(*match.span(), self._names[match[0]])
         try:
-            number = to_decimal(match)
+            number = to_decimal(match, self.question)
             if self.question.kind != "choice":
                 return Mention(*match.span(), checked(number, self.question))
         except BadValue as bad:

@@ -15,15 +15,30 @@ NUMBER = re.compile(
     r"(?P<digits>[0-9]++(?:[.,][0-9]++){0,12}+|\.[0-9]++)(?P<exponent>e[-+]?[0-9]{1,3})?(?!\w)",
     re.IGNORECASE,
 )
+# Only where a whole number is asked for can "17 200" not be two numbers or a decimal.
+WHOLE_NUMBER = re.compile(
+    NUMBER.pattern.replace("<digits>", r"<digits>[1-9][0-9]{0,2}(?: [0-9]{3}){1,4}+(?![.,]?[0-9])|"),
+    re.IGNORECASE,
+)
 _WITH_UNIT = re.compile(
     rf"{NUMBER.pattern} ?(?:{_CURRENCY}|%|euros?|dollars?|points?|tokens?)?", re.IGNORECASE
 )
 
 
-def to_decimal(number: re.Match[str]) -> Decimal:
-    """The value of a match of NUMBER."""
+def to_decimal(number: re.Match[str], question: Question | None = None) -> Decimal:
+    """The value of a match of NUMBER or WHOLE_NUMBER."""
     sign = "" if (number["sign"] or number["late_sign"] or "+") == "+" else "-"
-    return Decimal(sign + _with_point(number["digits"]) + (number["exponent"] or ""))
+    digits, exponent = number["digits"].replace(" ", ""), number["exponent"] or ""
+    if question and question.kind == "integer" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        thousands = Decimal(sign + digits.replace(",", "") + exponent)
+        if _is_in_range(thousands, question):
+            return thousands
+    return Decimal(sign + _with_point(digits) + exponent)
+
+
+def _is_in_range(number: Decimal, question: Question) -> bool:
+    low, high = question.minimum, question.maximum
+    return (low is None or number >= low) and (high is None or number <= high)
 
 
 def _with_point(digits: str) -> str:
@@ -48,8 +63,7 @@ def amount(label: str) -> Decimal | None:
 
 def checked(number: Decimal, question: Question) -> str:
     """The number as the form takes it."""
-    low, high = question.minimum, question.maximum
-    if (low is not None and number < low) or (high is not None and number > high):
+    if not _is_in_range(number, question):
         raise BadValue("out_of_range")
     if number and not -MAX_DIGITS <= number.adjusted() < MAX_DIGITS:
         raise BadValue("out_of_range")

@@ -2,7 +2,7 @@
 
 1. A value that opens with the answer: "Green, because ...".
 2. A reply that opens or ends with the answer, set apart from the rest: "Green - it is safe".
-3. A commitment in the first person: "I will choose Green", "My answer is 5".
+3. A commitment: "I will choose Green", "My answer is 5", or LaTeX's box, which `simplify` writes as ⟦5⟧.
 
 A negation, a condition, an alternative or a retraction next to any of these spoils it. The phrases are
 English; in other languages, whole labels and plain numbers are read.
@@ -35,9 +35,10 @@ _VERB = re.compile(rf"(?:{_VERBS})\b")
 _STATEMENT = re.compile(
     r"\b(?:my|the) (?:final )?(?:answer|choice|decision) (?:is|will be|would be)\b"
     r"|\bmy (?:final )?(?:vote|pick|guess|bid|offer|(?:stated|chosen|reported) \w+) (?:is|will be|would be)\b"
+    r"|⟦"
 )
 _FILLER = re.compile(
-    rf"[ :=•\[(]+|<(?=[^<>]*>)|(?:an? \w+ of|(?:{_NOUNS}) \d(?= ?[(=:])|the|to|for|on|{_NOUNS}|{_VERBS})\b"
+    rf"[ :=•\[(⟦]+|<(?=[^<>]*>)|(?:an? \w+ of|(?:{_NOUNS}) \d(?= ?[(=:])|the|to|for|on|{_NOUNS}|{_VERBS})\b"
 )
 _SENTENCE_START = re.compile(r"(?:^|(?<=[.!?]) )(?:[#>•]+ ?|- (?!\d))?", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!;](?!\w)|\n")
@@ -200,6 +201,8 @@ def _is_firm(text: str, mention: Mention, vocabulary: Vocabulary) -> bool:
     rest = _SENTENCE_END.split(text[mention.end : mention.end + NEAR], maxsplit=1)[0]
     if not rest:
         return True
+    if rest.startswith(": ") and vocabulary.exactly(rest[2:]) not in (None, mention.value):
+        return False  # "1: Player 2"
     claim = _CONTRAST.split(_REASON.split(rest, maxsplit=1)[0], maxsplit=1)[0]
     objection = _OBJECTION.split(rest, maxsplit=1)[1:]
     if _SPOILS_AFTER.search(claim) or any(

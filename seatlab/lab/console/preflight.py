@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from llm_bots.chat import Request
+from llm_bots.chat import Message, Request
 from llm_bots.errors import BotError
 from llm_bots.journal import Journal
 from llm_bots.providers.pool import ModelPool, RetryPolicy, check_offline, price_of
@@ -20,9 +20,7 @@ _LEAST_DISK, _LOW_DISK = 100 * 10**6, 10**9  # bytes
 _LOW_BUDGET = 0.1  # the share that is left
 _REPLY_WITHIN = 60  # seconds
 _TRIAL_TOKENS = 256
-_TRIAL = Request(
-    [{"role": "user", "content": "Reply with the word OK."}], "text", None, "", "preflight", 1, 1
-)
+_TRIAL = Request([Message.of("user", "Reply with the word OK.")], "text", None, "", "preflight", 1, 1)
 
 
 @dataclass(frozen=True)

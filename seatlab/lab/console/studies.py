@@ -11,7 +11,7 @@ from seatlab.study import presets
 from seatlab.study.load import Study, load_study
 
 # Other agents, such as python:FILE.py:CLASS, would name a file to run.
-_MODEL = re.compile(r"openai:\S{1,200}|local:\w[\w.-]{0,99}/\w[\w.-]{0,99}|scripted:\w{1,100}")
+_MODEL = re.compile(r"(openai|anthropic):\S{1,200}|local:\w[\w.-]{0,99}/\w[\w.-]{0,99}|scripted:\w{1,100}")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ def load_offer(name: str, model: str, seed: int) -> Study:
     if not (offer := offers().get(name)):
         raise SeatlabError("That study is not in the list. Close this dialog and choose again.")
     if model and not _MODEL.fullmatch(model):
-        raise SeatlabError("Write the model as openai:MODEL, local:OWNER/NAME or scripted:NAME.")
+        raise SeatlabError(
+            "Write the model as openai:MODEL, anthropic:MODEL, local:OWNER/NAME or scripted:NAME."
+        )
     return load_study(offer.path, model=model or (), lab_seed=seed)
 
 

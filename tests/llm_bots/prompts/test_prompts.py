@@ -52,7 +52,7 @@ def requests(screens, *replies, **settings):
 
 
 def text_of(request):
-    return "\n".join(message["content"] for message in request.messages)
+    return "\n".join(message.text for message in request.messages)
 
 
 SURVEY = screen(
@@ -97,7 +97,7 @@ SNAPSHOTS = {
 @pytest.mark.parametrize("name", SNAPSHOTS)
 def test_prompt_matches_its_snapshot(name):
     request = SNAPSHOTS[name]()[-1]
-    parts = [f">>> {message['role']}\n{message['content']}\n" for message in request.messages]
+    parts = [f">>> {message.role}\n{message.text}\n" for message in request.messages]
     parts += [f">>> schema\n{json.dumps(request.schema, indent=1)}\n"] if request.schema else []
     rendered, path = "\n".join(parts), Path(__file__).with_name("snapshots") / f"{name}.txt"
     if os.environ.get("SEATLAB_UPDATE_SNAPSHOTS"):
@@ -155,13 +155,13 @@ def test_notes_are_rewritten_and_cover_no_page_that_the_model_has_not_seen():
 
 def test_a_page_that_closed_unanswered_is_told_as_such():
     request = requests([Turn(screen(1, PROJECT)), screen(2, PROJECT)])[-1]
-    assert [message["role"] for message in request.messages] == ["system", "user"]
+    assert [message.role for message in request.messages] == ["system", "user"]
     assert "closed without an answer" in text_of(request)
 
 
 def test_a_refused_page_with_other_options_is_asked_in_full():
     changed = screen(1, choice("Project Green", "Project Red"), refused=True)
-    assert "• Project Red" in requests([screen(1, PROJECT), changed])[-1].messages[-1]["content"]
+    assert "• Project Red" in requests([screen(1, PROJECT), changed])[-1].messages[-1].text
 
 
 def test_a_refused_page_keeps_its_first_try_without_memory():
@@ -277,9 +277,9 @@ def test_with_full_memory_each_request_extends_the_last_and_roles_alternate(even
     sent = requests(session(events), *replies, GREEN, attempts=10, opening=OPENING[:1])
     for before, after in pairwise(sent):
         assert after.messages[: len(before.messages)] == before.messages
-    roles = [message["role"] for message in sent[-1].messages]
+    roles = [message.role for message in sent[-1].messages]
     assert roles == ["system", *["user", "assistant"] * (len(roles) // 2 - 1), "user"]
-    assert all(message["content"].strip() for message in sent[-1].messages)
+    assert all(message.text.strip() for message in sent[-1].messages)
 
 
 @given(EVENTS, REPLIES, st.sampled_from(MEMORIES))
@@ -295,4 +295,4 @@ def test_a_restart_before_every_page_changes_no_request(events, replies, memory)
 def test_thinking_is_not_sent_back():
     endless, thought = Reply("<think>I ponder", "cut_off"), f"<think>I ponder.</think>{GREEN}"
     last = requests(game(2), endless, thought)[-1]
-    assert [each["content"] for each in last.messages if each["role"] == "assistant"] == ["(no reply)", GREEN]
+    assert [each.text for each in last.messages if each.role == "assistant"] == ["(no reply)", GREEN]

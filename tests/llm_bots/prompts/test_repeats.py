@@ -5,7 +5,7 @@ import re
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from llm_bots.prompts.frame import Frame
+from llm_bots.prompts.frame import Frame, paragraphs
 from llm_bots.prompts.repeats import Repeats
 from llm_bots.screen import Block
 from tests.support.scripted_chat import screen
@@ -31,7 +31,11 @@ TABLES = st.builds(table, st.lists(st.integers(1, 3), max_size=5), st.booleans()
 def shortened(pages):
     repeats = Repeats(Frame({}))
     return [
-        repeats.shorten(screen(number, *blocks, page=f"Page{number % 2}"), number, instructions=number == 1)
+        paragraphs(
+            *repeats.shorten(
+                screen(number, *blocks, page=f"Page{number % 2}"), number, instructions=number == 1
+            )
+        )
         for number, blocks in enumerate(pages, 1)
     ]
 

@@ -316,6 +316,54 @@ def test_reason_and_notes_survive_odd_shapes():
     assert read_reply("Yes - it pays.", [YES_NO]).reason == "Yes - it pays."
 
 
+LARGE = number("integer", 0, 100_000)
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "expected"),
+    [
+        *(
+            (LARGE, f"answer: {each}", "17200")
+            for each in ("17,200", "17 200", "17\u202f200 points", "１７２００")
+        ),
+        (LARGE, '{"answer": 17,200, "reason": "x"}', "17200"),
+        (LARGE, "I choose 50,000.", "50000"),
+        (LARGE, "answer: 17.200", "<unclear_number>"),
+        (LARGE, "answer: 17 20", "<ambiguous>"),
+        (LARGE, "answer: 17 2000", "<ambiguous>"),
+        (LARGE, "answer: 17 200.5", "<ambiguous>"),
+        (OFFER, "answer: 17,200", "<unclear_number>"),
+        (OFFER, "answer: 17 200", "<out_of_range>"),
+        (OFFER, "answer：３３", "33"),
+        (OFFER, r"\boxed{33}", "33"),
+        (OFFER, r"Half of 66 is fair, which gives $\boxed{33}$.", "33"),
+        (OFFER, r"answer: \(\boxed{33}\)", "33"),
+        (OFFER, r'{"answer": "\boxed{33}"}', "33"),
+        (OFFER, r"\boxed{33} or \boxed{34}", "<ambiguous>"),
+        (OFFER, r"It is not \boxed{33}.", "<missing>"),
+        (OFFER, r"\boxed{\frac{1}{3}}", "<missing>"),
+        (OFFER, r"\boxed{33/2}", "<missing>"),
+        (YES_NO, r"So: \boxed{\text{No}}", "No"),
+        (YES_NO, "0: Yes", "Yes"),
+        (YES_NO, '{"answer": "2) No"}', "No"),
+        (YES_NO, "0: Yes\n1: No", "<missing>"),
+        (options("Player 1", "Player 2"), "answer: 1: Player 2", "<ambiguous>"),
+        (YES_NO, "[THINK]answer: No[/THINK]answer: Yes", "Yes"),
+        (YES_NO, "[THINK]answer: No", "<missing>"),
+        (YES_NO, "<|channel>thought\nanswer: No<channel|>Yes", "Yes"),
+        (YES_NO, "<|channel|>analysis<|message|>answer: No", "<missing>"),
+        (
+            YES_NO,
+            "<|channel|>analysis<|message|>answer: No<|end|><|start|>assistant<|channel|>final<|message|>"
+            "Yes<|return|>",
+            "Yes",
+        ),
+    ],
+)
+def test_habits_of_particular_models(question, reply, expected):
+    assert read(reply, question) == expected
+
+
 LABELS = st.lists(st.text(min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5, unique=True)
 FRAGMENTS = [
     "answer",

@@ -19,6 +19,7 @@ from tests.support.standin import Raw, StandIn
 QUESTIONS = [choice("Green", "Blue"), Question("f", "How much?", "integer")]
 PIECES = [*"{}[]()<>\"'\\,.:-#*_ \n1a", "ha", "\u0301\u0316", "\ufdfa", ". ", "Green", "Blue", " because"]
 PIECES += ["I choose ", "not ", "answer: ", '{"answer": ', '"reason": ', "{'reason': '", "<think>", "000"]
+PIECES += ["\\boxed{", "$", "<|channel|>"]
 PHRASES = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 
 
@@ -84,7 +85,7 @@ def test_a_long_word_in_a_prompt_or_an_error_is_read_promptly(tmp_path):
 def test_an_overlong_reply_is_not_sent_back_whole(reply):
     chat = ScriptedChat(reply, "No")
     play(model_agent(chat), [screen(index, choice("Yes", "No")) for index in (1, 2)])
-    echo = chat.requests[1].messages[2]["content"]
+    echo = chat.requests[1].messages[2].text
     assert len(echo) < 7000
     assert '"answer": "Yes"' in echo
     assert "left out" in echo

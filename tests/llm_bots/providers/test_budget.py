@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
-from llm_bots.providers.backend import Tokens
+from llm_bots.providers.backend import DEFAULT_MAX_TOKENS, Tokens
 from llm_bots.providers.pool import check_offline, estimate_tokens, price_of, spent
-from llm_bots.providers.prices import BUDGET_MAX_TOKENS, tariff_of
+from llm_bots.providers.prices import tariff_of
 from llm_bots.settings import ModelSettings, Price
 from tests.support.chats import ask, in_turn, model_at, request, seats, until
 from tests.support.standin import StandIn, completion, error
@@ -55,7 +55,7 @@ def test_a_budget_bounds_the_output_without_spoiling_replays(path):
         settings = model_at(server, price={"input": 1, "output": 1})
         assert ask(path, settings, budget_usd=1) == ask(path, settings)
         ask(path, settings, request(index=2))
-    assert [body.get("max_tokens") for body in server.requests] == [BUDGET_MAX_TOKENS, None]
+    assert [body.get("max_tokens") for body in server.requests] == [DEFAULT_MAX_TOKENS, None]
 
 
 def test_a_long_prompt_is_reserved_at_a_token_a_byte(path):

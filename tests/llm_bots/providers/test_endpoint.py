@@ -12,10 +12,12 @@ from llm_bots.chat import Reply
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
 from llm_bots.providers.address import Address
-from llm_bots.providers.backend import parameters_of, schema_in
-from llm_bots.providers.endpoint import MAX_RESPONSE_BYTES, Endpoint
+from llm_bots.providers.backend import schema_in
+from llm_bots.providers.completions import read_completion
+from llm_bots.providers.connection import MAX_RESPONSE_BYTES
+from llm_bots.providers.failures import read_failure, with_pause
+from llm_bots.providers.openai_api import OpenAIApi
 from llm_bots.providers.pool import check_offline, outside_host
-from llm_bots.providers.responses import read_response
 from llm_bots.settings import ModelSettings
 from tests.support.chats import SCHEMA, ask, in_turn, model_at, prepare, request
 from tests.support.standin import MODEL, Raw, StandIn, completion, error, schema_of
@@ -167,42 +169,13 @@ def test_a_server_that_wants_another_dialect_gets_it(path):
     assert server.requests[-1]["max_completion_tokens"] == 50
 
 
-def test_known_providers_get_their_dialect_from_the_start():
-    def adapted(url):
-        settings = named(url, max_tokens=5, params={"provider": {"only": ["a"]}})
-        return Endpoint(Address.of(settings)).adapt(parameters_of(settings, request()))
-
-    assert adapted("https://api.openai.com/v1").keys() & {"max_tokens", "max_completion_tokens"} == {
-        "max_completion_tokens"
-    }
-    assert schema_in(adapted("https://x.openai.azure.com/openai/v1"))["properties"]["offer"] == {
-        "type": "integer"
-    }
-    openrouter = adapted("https://openrouter.ai/api/v1")
-    assert openrouter["provider"] == {"only": ["a"], "require_parameters": True}
-    assert openrouter["plugins"] == [{"id": "context-compression", "enabled": False}]
-
-
-def test_anthropic_is_sent_a_schema_but_no_json_mode():
-    settings = named("https://api.anthropic.com/v1")
-    endpoint = Endpoint(Address.of(settings))
-    assert endpoint.adapt(parameters_of(settings, request(reply=endpoint.preferred_reply))) == {"model": "m"}
-    assert schema_in(endpoint.adapt(parameters_of(settings, request()))) == SCHEMA
-
-
 @pytest.mark.parametrize(
     ("own_key", "upstream", "billed"), [(False, 2, 0.5), (True, 2, 2.5), (True, None, None)]
 )
 def test_a_routers_bill_includes_what_the_users_own_key_was_charged(own_key, upstream, billed):
     usage = {"cost": 0.5, "is_byok": own_key, "cost_details": {"upstream_inference_cost": upstream}}
     body = json.dumps({"choices": [{"message": {"content": "Yes"}}], "usage": usage}).encode()
-    assert read_response(200, {}, body, "host", None).billed_usd == billed
-
-
-def test_settings_that_a_provider_would_ignore_are_refused(monkeypatch):
-    monkeypatch.setenv("LAB_KEY", KEY)
-    with pytest.raises(CannotContinue, match="ignores seed and a temperature above 1"):
-        check_offline(named("https://api.anthropic.com/v1", api_key_env="LAB_KEY", seed=1, temperature=1.5))
+    assert read_completion(body, "host", costs_are_dollars=True).billed_usd == billed
 
 
 @pytest.mark.parametrize(("window", "pages_read"), [(100, 0), (1000, 4)])
@@ -283,7 +256,7 @@ def test_bad_addresses_and_missing_keys_are_named(settings, message):
     ],
 )
 def test_who_is_sent_pages_and_in_which_reply_mode(url, host, reply):
-    assert (outside_host(named(url)), Endpoint(Address.of(named(url))).preferred_reply) == (host, reply)
+    assert (outside_host(named(url)), OpenAIApi(Address.of(named(url))).preferred_reply) == (host, reply)
 
 
 def test_proxies_serve_other_hosts_only(monkeypatch):
@@ -331,6 +304,8 @@ def test_any_response_gives_a_reply_or_a_problem(status, body, header):
     headers = dict.fromkeys(
         ["retry-after", "x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"], header
     )
-    exchange = read_response(status, headers, json.dumps(body).encode(), "host", KEY)
+    data = json.dumps(body).encode()
+    exchange = read_completion(data, "host") if status == 200 else None
+    exchange = with_pause(exchange or read_failure(status, data, "host", [KEY]), headers)
     assert exchange.pause >= 0
     assert exchange.problem or (status == 200 and body["choices"])

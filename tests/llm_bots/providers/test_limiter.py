@@ -1,5 +1,6 @@
 import asyncio
 import json
+import math
 import time
 from collections import Counter
 from email.utils import formatdate
@@ -9,8 +10,9 @@ import pytest
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
 from llm_bots.providers.backend import Exchange
-from llm_bots.providers.limiter import Limiter, RetryPolicy
-from llm_bots.providers.responses import read_response
+from llm_bots.providers.completions import read_completion
+from llm_bots.providers.failures import read_failure, with_pause
+from llm_bots.providers.limiter import Capacity, Limiter, RetryPolicy
 from tests.support.chats import ask, in_turn, model_at, request, seats, until
 from tests.support.standin import FAULTS, GARBAGE, StandIn, completion, error
 
@@ -80,7 +82,9 @@ def test_stalls_are_ended_and_use_up_patience(path):
 def test_the_wait_that_a_provider_asks_for(monkeypatch, status, headers, seconds):
     monkeypatch.setattr(time, "time", lambda: 1e9)
     body = completion("Yes", usage={"prompt_tokens": 100, "completion_tokens": 1}).body
-    assert read_response(status, headers, json.dumps(body).encode(), "host", None).pause == seconds
+    data = json.dumps(body).encode()
+    exchange = read_completion(data, "host") if status == 200 else read_failure(status, data, "host", [])
+    assert with_pause(exchange, headers).pause == seconds
 
 
 def test_a_pause_holds_back_every_seat_of_the_endpoint(path):
@@ -143,3 +147,45 @@ def test_cancelled_calls_are_recorded_and_free_their_place(path):
     with StandIn(reply=lambda body: asyncio.sleep(60) if server.calls <= 2 else None) as server:
         asyncio.run(run(server))
     assert [row["outcome"] for row in read_calls(path)] == ["cancelled", "cancelled", "ok"]
+
+
+def test_a_server_that_answers_one_at_a_time_is_sent_no_request_twice(path):
+    """The queue is twice as long as the timeout."""
+    queued = []
+
+    async def play(chat, seat):
+        for index in range(2):
+            await chat.complete(request(f"Seat {seat}", index=index))
+
+    async def run(server):
+        async with seats(path, model_at(server, request_timeout=2), 80) as (_, chats):
+            await asyncio.gather(*map(play, chats, range(80)))
+
+    with StandIn(latency=0.05, slots=1, reply=lambda body: queued.append(server.in_flight)) as server:
+        asyncio.run(run(server))
+    assert Counter(row["outcome"] for row in read_calls(path)) == {"ok": 160}
+    assert server.calls == 160
+    assert max(queued[-60:]) <= 40  # by then its capacity is known
+
+
+@pytest.mark.parametrize(("at_once", "seconds", "least", "most"), [(1, 1, 55, 65), (150, 70, 150, math.inf)])
+def test_capacity_tells_a_queue_from_a_slow_model(at_once, seconds, least, most):
+    capacity = Capacity()
+    rooms = [capacity.after_reply(0, seconds * (1 + place // at_once), timeout=120) for place in range(150)]
+    assert least <= rooms[-1] <= most
+
+
+def test_slots_that_share_a_context_get_fewer_requests_at_once(path):
+    async def reply(body):
+        crowded = server.in_flight > 2
+        await asyncio.sleep(0.01)
+        return error(500, "Context size has been exceeded.") if crowded else None
+
+    async def run():
+        async with seats(path, model_at(server), 16) as (_, chats):
+            for index in range(5):
+                await asyncio.gather(*(chat.complete(request(index=index)) for chat in chats))
+
+    with StandIn(reply=reply) as server:
+        asyncio.run(run())
+    assert [row["outcome"] for row in read_calls(path) if row["index"] > 1] == ["ok"] * 48

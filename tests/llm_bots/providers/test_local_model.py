@@ -2,17 +2,24 @@ import asyncio
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from llm_bots.chat import Image, Message
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
 from llm_bots.providers.pool import check_offline, outside_host
 from llm_bots.settings import ModelSettings
-from tests.support.chats import SCHEMA, prepare, request, seats
+from tests.support.chats import SCHEMA, ask, prepare, request, seats
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    monkeypatch.setenv("RAYON_NUM_THREADS", "1")
 
 
 def local(model=SMALL, **settings):
@@ -43,6 +50,25 @@ def test_the_real_model_gives_valid_answers_within_its_cap_and_refuses_a_long_pr
     assert first["served_model"].startswith(f"{SMALL}@")
     assert (first["cost_usd"], too_long["outcome"]) == (0, "too_long")
     assert 0 < first["output_tokens"] <= 110
+
+
+def test_draws_follow_the_studys_seed(tmp_path):
+    """The sampler starts from one fixed state in each process. A journal's name holds the seed."""
+    asked = request("Invent a word.", reply="text")
+    replies = [
+        ask(tmp_path / run / f"study-seed{seed}-1.jsonl", local(max_tokens=10, temperature=2), asked).text
+        for run, seed in [("first", 1), ("again", 1), ("other", 2)]
+    ]
+    assert replies[0] == replies[1] != replies[2]
+
+
+def test_a_picture_and_a_missing_engine_are_named(tmp_path, monkeypatch):
+    asked = replace(request(), messages=[Message.of("user", Image("image/png", "AAAA"))])
+    with pytest.raises(CannotContinue, match="takes no pictures"):
+        ask(tmp_path / "journal.jsonl", local(), asked)
+    monkeypatch.setitem(sys.modules, "mistralrs", None)
+    with pytest.raises(CannotContinue, match="needs the package mistralrs"):
+        check_offline(local())
 
 
 def test_settings_that_it_cannot_honour_are_refused():
