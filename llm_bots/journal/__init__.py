@@ -199,7 +199,7 @@ class SeatLog:
         return {"kind": kind, "seat": self.number, **fields}
 
     def _remember(self, turn: Turn) -> None:
-        if not turn.screen.refused:
+        if turn.screen.begins_page:
             # After a crash, the database may be several pages behind the journal.
             while self._turns and self._turns[-1].screen.index >= turn.screen.index:
                 self._turns.pop()

@@ -47,7 +47,7 @@ class Contents:
 
     def _note(self, entry: Entry) -> None:
         match entry["kind"]:
-            case "turn" if not entry["screen"]["refused"]:
+            case "turn" if not entry["screen"]["refused"] and not entry["screen"].get("move"):
                 self._last_visit[entry["seat"], entry["screen"]["index"]] = self._reader.line
             case "request":
                 self._requested[entry["call"]] = entry["seat"], entry["index"]
