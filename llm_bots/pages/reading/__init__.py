@@ -14,7 +14,7 @@ from llm_bots.pages.reading.controls import sort_controls
 from llm_bots.pages.reading.labels import Labels, Wording
 from llm_bots.pages.reading.markdown import blocks_of
 from llm_bots.pages.reading.nodes import Node, ancestors
-from llm_bots.pages.reading.playability import why_unplayable
+from llm_bots.pages.reading.playability import script_may_lead_on, why_unplayable
 from llm_bots.pages.reading.questions import Field, fields_of
 from llm_bots.pages.reading.table_labels import label_from_tables
 from llm_bots.pages.signs import PRESET, Sign, in_words, signs_in_content, signs_in_styles, signs_of_script
@@ -34,6 +34,7 @@ class Reading:
 
     screen: Screen
     can_submit: bool
+    leads_on: bool  # by a button, a timer or, perhaps, a script
     fields: tuple[Field, ...]
     fixed: Form
     signs: tuple[Sign, ...]  # with any of these, the screen may not be what a person sees
@@ -101,7 +102,8 @@ def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
     if not found and (reason := why_unplayable(controls, screen)):
         raise UnplayablePage(f"{name} cannot be played: {reason}.")
     can_submit = bool(controls.submits) or (timed and bool(questions))  # the timer posts what is filled in
-    return Reading(screen, can_submit, tuple(fields), tuple(controls.fixed), tuple(found))
+    leads_on = can_submit or timed or script_may_lead_on(html, found)
+    return Reading(screen, can_submit, leads_on, tuple(fields), tuple(controls.fixed), tuple(found))
 
 
 _read_once = lru_cache(maxsize=256)(_read)

@@ -1,8 +1,13 @@
-"""Whether a page that runs no script can be left, and how."""
+"""Whether a page can be left, as far as its HTML tells."""
+
+import re
 
 from llm_bots.pages.reading.controls import Controls
 from llm_bots.pages.reading.nodes import ancestors, attribute, classes
+from llm_bots.pages.signs import LIVE, SCRIPT, Sign
 from llm_bots.screen import Screen
+
+_BUTTON_OR_SUBMIT = re.compile(r"<button|type=.?(submit|button)|submit\(", re.IGNORECASE)
 
 # oTree's message, in each of its languages, when some field is wrong and the app has nothing to add.
 _FIX_THE_ERRORS = frozenset(
@@ -30,6 +35,10 @@ _FIX_THE_ERRORS = frozenset(
         "입력 양식의 내용이 잘못되었습니다. 바로잡아주세요.",
     }
 )
+
+
+def script_may_lead_on(html: str, signs: list[Sign]) -> bool:
+    return LIVE in signs or (SCRIPT in signs and bool(_BUTTON_OR_SUBMIT.search(html)))
 
 
 def why_unplayable(controls: Controls, screen: Screen) -> str | None:

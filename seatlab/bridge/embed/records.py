@@ -2,25 +2,30 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
-from otree import common2
+from otree import common2, constants
 from otree.api import BaseGroup, Page
 from otree.models import Participant, Session
 
 from data_export.dataset.cells import cell_text
+from llm_bots.errors import UnplayablePage
+from llm_bots.pages.reading import Reading, read_page
+from llm_bots.transport import ServedPage
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.endings import meaning_of_dead_end
-from seatlab.bridge.embed.host import Host
+from seatlab.bridge.embed.host import Host, Origin
 from seatlab.kit.contract import DECLINED, KEY
 from seatlab.storage import store
-
-_WAY_ON = re.compile(rb"<button|type=.?submit|remainingTimeoutSeconds|otree-live|\.submit\(", re.IGNORECASE)
 
 _seat = store.seats.c
 _SHOWN = sa.select([_seat.shown_index, _seat.shown_at]).where(_seat.id == sa.bindparam("seat"))
 _UPDATE_SEAT = store.seats.update(_seat.id == sa.bindparam("seat"))
+
+# By participant code and page index: the button of a page on which a person may press or wait.
+_may_wait: dict[tuple[str, int], str] = {}
 
 _stock_get = Page.get
 _stock_record_completion = Page._record_page_completion_time
@@ -54,9 +59,12 @@ def _get(page: Any) -> Any:
     # The server loads pages for a closed browser. Bots report their own end.
     if response.status_code == 200 and host.origin.source in ("human", "timeout"):
         seat, index = page.participant.id, page._index_in_pages
+        if page.has_form() and page.remaining_timeout_seconds() is not None:
+            _note_if_may_wait(page, _reading(page, response))
         if host.execute(_SHOWN, seat=seat).first().shown_index != index:  # a reload keeps the clock running
             is_last = index == page.participant._max_page_index and not page.has_form()
-            is_dead_end = not is_last and not _WAY_ON.search(response.body)
+            reading = None if is_last or page.has_form() else _reading(page, response)
+            is_dead_end = reading is not None and not reading.leads_on
             changes: dict[str, Any] = {
                 "finished": is_last or (is_dead_end and meaning_of_dead_end(page.participant) == "end")
             }
@@ -65,6 +73,28 @@ def _get(page: Any) -> Any:
                 _keep_instructions(host, page, response.body.decode())
             host.execute(_UPDATE_SEAT, seat=seat, **changes)
     return response
+
+
+def _reading(page: Any, response: Any) -> Reading | None:
+    with suppress(UnplayablePage):  # people can use pages that are too large or deep for the reader
+        return read_page(ServedPage(page.participant._url_i_should_be_on(), response.body.decode(), {}))
+    return None
+
+
+def _note_if_may_wait(page: Any, reading: Reading | None) -> None:
+    if reading and len(reading.fields) == 1 and reading.fields[0].waiting:
+        _may_wait[page.participant.code, page._index_in_pages] = reading.fields[0].name
+
+
+def _source(page: Any, origin: Origin) -> str:
+    """A timeout is nobody's decision, unless waiting was one of the page's two options."""
+    button = _may_wait.pop((page.participant.code, page._index_in_pages), None)
+    if not page.timeout_happened:
+        return origin.source
+    if origin.source == "human":  # their own browser's timer has posted the page
+        return "human" if button and button not in page._form_data else "timeout"
+    # A bot's late answer lacks this code, and the server's own timeouts have no other source.
+    return origin.source if constants.admin_secret_code in page._form_data else "timeout"
 
 
 def _keep_instructions(host: Host, page: Any, html: str) -> None:
@@ -106,7 +136,7 @@ def _record_completion(page: Any) -> None:
         "page": type(page).__name__,
         "owner": "group" if form and isinstance(form.instance, BaseGroup) else "player",
         "answers": answers,
-        "source": "timeout" if page.timeout_happened else origin.source,
+        "source": _source(page, origin),
         "reason": origin.reason.replace("\0", ""),
         "seconds": seconds_on_page(host, participant),
         "paced_seconds": origin.paced_seconds,

@@ -4,9 +4,39 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.lab import Person, seatlab, serving, write_study
+from llm_bots.pages import mechanics
+from tests.support.lab import Person, seatlab, serving, table, wait_until, write_study
 
 SCRIPTS = Path(__file__).parents[2] / "projects" / "scripts"
+
+
+def test_waiting_is_a_decision(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def keen(*_): return {'volunteers': True}\ndef shy(*_): return {'volunteers': False}", "utf-8"
+    )
+    seats = [{"agent": "scripted:mine.py:keen"}, {"agent": "scripted:mine.py:shy"}]
+    study = write_study(tmp_path, {"config": "volunteer", "seats": seats})
+    done = seatlab("run", study, "--out", tmp_path / "out", cwd=SCRIPTS)
+    assert done.returncode == 0, done.stderr
+    rows = table(tmp_path / "out", "volunteer")
+    assert [(row["volunteers"], row["waited"], row["source"]) for row in rows] == [
+        ("1", "0", "scripted"),
+        ("0", "1", "scripted"),
+    ]
+    assert [row["timeouts"] for row in table(tmp_path / "out", "seats")] == ["0", "0"]
+
+
+def test_a_person_who_waits_with_the_page_open_has_decided_too(tmp_path):
+    seats = [{"agent": "human", "count": 2}]
+    with serving({"config": "volunteer", "seats": seats}, tmp_path, project=SCRIPTS) as server:
+        present, gone = (Person(link) for link in server.links)
+        gone.look()
+        page = present.look()
+        wait_until(lambda: mechanics.seconds_left(present.look()) < 1.5)
+        present.request(page.path, dict(mechanics.TIMEOUT_FORM))
+        server.wait_until_complete()
+    rows = table(server.out, "volunteer")
+    assert sorted((row["volunteers"], row["source"]) for row in rows) == [("", "timeout"), ("0", "human")]
 
 
 @pytest.mark.parametrize("command", ["check", "run", "serve"])
