@@ -25,6 +25,16 @@ MAX_ROWS = 200_000
 MAX_COLUMNS = 200_000  # oTree's wide export has one for each field and round
 MAX_CELLS = 25_000_000  # of a sheet
 HEADER_WITHIN = 50  # rows that are not empty
+MAX_TOML_CHARACTERS = 2_000_000
+MAX_TOML_DEPTH = 32
+MAX_NAME = 1000  # characters of a heading that count
+
+# tomllib needs memory for the square of a dotted key's parts.
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_TOML_DEPTH}}}")
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum|summe|gesamt|count|anzahl|mean|average|mittelwert)(:? \d+|:)?", re.IGNORECASE
+)
 
 # Split at the wrong separator, a long row is one cell.
 csv.field_size_limit(MAX_BYTES)
@@ -51,7 +61,7 @@ class Table:
 
 def column_name(heading: str) -> str:
     """The same name for "Field of study", " FIELD OF  STUDY" and "field_of_study"."""
-    return "_".join(unicodedata.normalize("NFC", heading).casefold().replace("_", " ").split())
+    return "_".join(unicodedata.normalize("NFC", heading[:MAX_NAME]).casefold().replace("_", " ").split())
 
 
 def typed_path(name: str | Path) -> Path:
@@ -76,11 +86,41 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        return tomllib.loads(text)
+        return parse_toml(text, str(path))
     except tomllib.TOMLDecodeError as error:
         raise SeatlabError(f"{path} is not valid TOML: {error}.{_toml_advice(text, str(error))}") from None
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    """Raises TOMLDecodeError for bad syntax, and SeatlabError for what would exhaust time or memory."""
+    if len(text) > MAX_TOML_CHARACTERS:
+        raise SeatlabError(f"{source} has more than {MAX_TOML_CHARACTERS:,} characters. Keep what is needed.")
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise SeatlabError(f"{source}, line {line}: a key may have {MAX_TOML_DEPTH} parts. Remove some dots.")
+    try:
+        data = tomllib.loads(text)
+        _check_depth(data, MAX_TOML_DEPTH)
     except RecursionError:
-        raise SeatlabError(f"{path} nests lists or tables too deeply. Remove some brackets.") from None
+        raise SeatlabError(f"{source} nests lists or tables too deeply. Remove some brackets.") from None
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:
+        raise SeatlabError(f"{source} has a number with thousands of digits. Shorten it.") from None
+    return data
+
+
+def _check_depth(value: object, levels: int) -> None:
+    if isinstance(value, dict | list):
+        if not levels:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, levels - 1)
+
+
+def is_summary(caption: str) -> bool:
+    """Whether a row that begins with this cell sums up those above it."""
+    return bool(_SUMMARY.fullmatch(caption))
 
 
 def read_table(path: Path, expect: Collection[str]) -> list[Row]:

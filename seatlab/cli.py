@@ -56,13 +56,16 @@ class StudyOptions:
 
 
 def _changes(assignments: list[str]) -> dict[str, Any]:
+    from data_export.files import parse_toml  # `--help` need not wait for the readers' libraries
+
     changes = {}
     for assignment in assignments:
         key, equals, text = map(str.strip, assignment.partition("="))
         if not equals or not key:
             raise SeatlabError(f'--set needs KEY=VALUE, such as --set rounds=6, not "{assignment}".')
         try:
-            changes[key] = tomllib.loads(f"v = {text.lower() if text in ('True', 'False') else text}")["v"]
+            value = text.lower() if text in ("True", "False") else text
+            changes[key] = parse_toml(f"v = {value}", f"--set {key:.60}")["v"]
         except tomllib.TOMLDecodeError:
             changes[key] = text  # shells strip the quotes from text
     return changes

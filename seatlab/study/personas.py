@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from data_export.errors import SeatlabError
-from data_export.files import Row, read_table
+from data_export.files import Row, is_summary, read_table
 from llm_bots.prompts.template import fill, placeholders
 
 # What R, pandas, Stata, databases and Excel write where there is no value.
 _MISSING = re.compile(r"NA|N/A|n/a|NaN|nan|NULL|<NA>|\.|#N/A|#NV|#[A-Z/0]+[!?]")
-_SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average|mittelwert):?", re.IGNORECASE)
 _NOTHING = "(none)"
 
 
@@ -45,7 +44,7 @@ def fill_personas(template: str, path: Path) -> list[Persona]:
 
 def _refuse_summary(path: Path, last: Row) -> None:
     caption = next(filter(None, last.cells.values()), "")
-    if _SUMMARY.fullmatch(caption):
+    if is_summary(caption):
         raise SeatlabError(f'{path}, line {last.line}: the row "{caption}" describes no persona. Remove it.')
 
 

@@ -11,6 +11,7 @@ from openpyxl import Workbook
 from data_export import files
 from data_export.errors import SeatlabError
 from data_export.files import read_table, read_text, read_toml
+from seatlab import cli
 from seatlab.study.labels import read_labels
 from seatlab.study.personas import fill_personas
 
@@ -189,3 +190,47 @@ def test_personas(saved):
 def test_bad_personas(saved, template, content, words):
     with pytest.raises(SeatlabError, match=words):
         fill_personas(template, saved(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["PC1\nPC2\nTotal\n", "PC1\nPC2\nTotal 2", "room;label\nA;PC1\nSumme;1", "room,label\nA,PC1\n,Total"],
+)
+def test_a_summary_row_is_no_label(saved, content):
+    with pytest.raises(SeatlabError, match=r"line 3: the row .* names no computer"):
+        read_labels(saved(content))
+
+
+# Each of these would take hours, or all memory, if the work grew with the square of the size.
+@pytest.mark.parametrize("filler", ["\n", "\t", " ", " \n", ", "])
+def test_a_million_blanks_in_a_label_file(saved, filler):
+    assert read_labels(saved(filler * 1_000_000 + "\nPC1\nPC2\n")) == ["PC1", "PC2"]
+
+
+def test_a_label_of_a_million_accents(saved):
+    with pytest.raises(SeatlabError, match="is no label"):
+        read_labels(saved("a" + "\u0301\u0316" * 500_000))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("x = 1\n" + "a." * 5000 + "a = 1", "line 2: a key may have 32 parts"),
+        ("[" + "'a' . " * 5000 + "a]", "a key may have"),
+        ("x = {" + '"\\"".' * 5000 + "a = 1}", "a key may have"),
+        ("x = " + "{a.b.c.d.e.f.g.h = " * 200 + "1" + "}" * 200, "too deeply"),
+        ("x = " + "9" * 5000, "thousands of digits"),
+        ("#" * 2_000_001, "2,000,000 characters"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_toml_past_a_limit_is_refused_in_a_file_and_on_the_command_line(saved, content, words):
+    with pytest.raises(SeatlabError, match=words):
+        read_toml(saved(content))
+    with pytest.raises(SeatlabError, match=words.removeprefix("line 2: ")):
+        cli._changes([f"rounds=1\n{content}"])
+
+
+def test_dots_in_a_toml_text_are_no_key(saved):
+    text = "First one. Then, v1.2.3 of it... " * 10_000
+    assert read_toml(saved(f'a.b = "{text}"')) == {"a": {"b": text}}
