@@ -9,10 +9,11 @@ from typing import Any
 
 from data_export.dataset.layout import group_kind, matching_groups
 from data_export.errors import SeatlabError
+from data_export.importers import otree_payments
 from data_export.importers.checking import grouped
 from data_export.importers.otree_rounds import AppRounds
 from data_export.importers.otree_rows import Export, Person, Play, Visits
-from data_export.importers.recording import Key, Record, Recording
+from data_export.importers.recording import App, Key, Record, Recording
 
 _BOT = "otree_bot"  # oTree's own test bots
 # What Seatlab's consent app counts.
@@ -32,6 +33,8 @@ class _Import:
         self._seat_values: dict[tuple[str, int], dict[str, dict[Key, Any]]] = defaultdict(dict)
         self._matching: dict[tuple[str, int], int] = {}
         self._timeouts: Counter[tuple[str, int]] = Counter()
+        self._unpaid: Counter[str] = Counter()  # by reason
+        self._apps_of: dict[str, list[App | None]] = defaultdict(list)
         self.recording = Recording(
             "otree",
             fields={name: own.fields for name, own in columns.items()},
@@ -42,7 +45,8 @@ class _Import:
         for export in exports:
             for name, plays in export.plays.items():
                 app = AppRounds(name, columns[name], plays, visits, self._timed)
-                for _, session in sorted(grouped(plays, attrgetter("person.session")).items()):
+                for session_name, session in sorted(grouped(plays, attrgetter("person.session")).items()):
+                    self._apps_of[session_name].append(columns[name].code)
                     self._add_rounds(app, session)
                 self.recording.notes += _app_notes(app, bool(columns[name].guessed), bool(untimed))
         for own in sessions.values():
@@ -50,6 +54,9 @@ class _Import:
         if not self.recording.seats:
             raise SeatlabError(f"Nobody in {exports[0].path} has opened their link, so it holds no data.")
         self.recording.decisions.sort(key=lambda row: (row["session"], row["seat"]))
+        self.recording.notes += [
+            f"{count} seat(s) have no payment, because {reason}." for reason, count in self._unpaid.items()
+        ]
         self.recording.notes += _notes(exports, list(people.values()), len(untimed))
 
     def _add_rounds(self, app: AppRounds, session: list[Play]) -> None:
@@ -98,7 +105,7 @@ class _Import:
                 "status": "finished" if person.finished else "playing",
                 "timeouts": self._timeouts[seat] if person.session in self._timed else None,
                 "fallbacks": 0,
-                "payment": _payment(person),
+                "payment": self._payment(person),
             }
             self.recording.seats.append((row, self._seat_values[seat]))
         settings = dict(first.config) | ({"is_demo": True} if first.is_demo else {})
@@ -110,6 +117,13 @@ class _Import:
                 row | {"settings": json.dumps(settings, ensure_ascii=False, default=float)}
             )
 
+    def _payment(self, person: Person) -> Decimal | None:
+        try:
+            return otree_payments.payment(person, self._apps_of[person.session])
+        except otree_payments.Unknown as reason:
+            self._unpaid[str(reason)] += 1
+            return None
+
 
 def _started(people: list[Person]) -> list[Person]:
     return [person for person in people if person.started]
@@ -118,16 +132,6 @@ def _started(people: list[Person]) -> list[Person]:
 def _identity(person: Person) -> Record:
     kind = {"seat_kind": "scripted", "model": _BOT} if person.is_bot else {"seat_kind": "human"}
     return {"session": person.session, "seat": person.seat, "cell": "base", **kind}
-
-
-def _payment(person: Person) -> Decimal | None:
-    """An export does not say whether payoffs are points, which matters unless a point is worth 1."""
-    fee, rate = person.config.get("participation_fee"), person.config.get("real_world_currency_per_point")
-    return (
-        person.payoff + fee
-        if isinstance(fee, int | Decimal) and rate == 1 and person.payoff is not None
-        else None
-    )
 
 
 def _decisions(app: AppRounds, play: Play) -> Iterator[Record]:

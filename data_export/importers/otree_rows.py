@@ -14,6 +14,7 @@ from data_export.importers.checking import Checker, grouped
 from data_export.importers.otree_columns import GROUP, PAYOFF, POSITION, ROLE, ROUND, ExportColumns, Headings
 from data_export.importers.recording import App, Key
 
+FEE, RATE = "participation_fee", "real_world_currency_per_point"
 PAGE_TIMES = {
     "session_code": "text",
     "participant_id_in_session": "integer",
@@ -95,7 +96,10 @@ class Export:
             return self._checker.value(row, self.columns.headings[heading], kind, required=required)
 
         page = cell("participant._index_in_pages", "integer", required=True) or 0
-        settings = {name: self._checker.value(row, *column) for name, column in self.columns.settings.items()}
+        settings = {
+            name: self._checker.value(row, column, "money" if name in (FEE, RATE) else kind)
+            for name, (column, kind) in self.columns.settings.items()
+        }
         return Person(
             session=session_name(cell("session.code", "text", required=True) or ""),
             seat=cell("participant.id_in_session", "integer", required=True),
@@ -104,7 +108,7 @@ class Export:
             current_app=cell("participant._current_app_name", "text") or "",
             is_bot=bool(cell("participant._is_bot", "boolean")),
             is_demo=bool(cell("session.is_demo", "boolean")),
-            payoff=cell("participant.payoff", "number"),
+            payoff=cell("participant.payoff", "money"),
             config={name: value for name, value in settings.items() if value is not None},
         )
 
@@ -121,7 +125,7 @@ class Export:
                 group=self._counter(row, columns[GROUP]),
                 position=self._counter(row, columns[POSITION]),
                 role=value(row, columns.get(ROLE, ""), "text"),
-                payoff=value(row, columns.get(PAYOFF, ""), "number"),
+                payoff=value(row, columns.get(PAYOFF, ""), "money"),
                 values={key: value(row, columns.get(key, ""), kind) for key, kind in types.items()},
             )
             self.plays[app].append(play)

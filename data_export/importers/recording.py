@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from data_export.dataset.layout import Field, TableLayout
 from data_export.dataset.writer import write_dataset
@@ -29,6 +29,9 @@ class App:
     pages: Sequence[FormPage] = ()
     preset: frozenset[Key] = frozenset()  # fields with an initial value
     copies: Mapping[str, str] = field(default_factory=dict)  # player fields that copy the partner's
+    # What it adds to `participant.payoff`. A built-in game adds money, but only where no other app pays.
+    payoff_unit: Literal["points", "money", "game", "nothing"] | None = None
+    payment_places: int = 2
 
     def keys(self) -> list[Key]:
         return [(each["owner"], each["name"]) for each in self.fields]

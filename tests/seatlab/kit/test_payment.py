@@ -82,11 +82,11 @@ def paid(server, session):
             STOCK,
             "USE_POINTS, REAL_WORLD_CURRENCY_CODE, REAL_WORLD_CURRENCY_DECIMAL_PLACES = False, 'KWD', 3",
             {},
-            99.6,
-            "38.200",
-            "38.2",
+            100,
+            "38.333",
+            "38.333",
         ),
-        (STOCK, "CURRENCY_UNIT = 'tokens.Tokens'", {}, 50.1, "21.7", "21.7"),
+        (STOCK, "CURRENCY_UNIT = 'tokens.Tokens'", {}, 100, "38.333", "38.333"),
     ],
     ids=["points", "yen", "thousandths", "unit"],
 )
@@ -102,7 +102,9 @@ def test_an_own_app_is_paid_as_under_stock_otree(start, settings, amounts, stake
             seen[kind] = pages, cells, payments_page(server, session)[-1]
             if kind == "seatlab":
                 assert re.search(rf"Total\D*{shown.lstrip('€')}\b(?!\.\d)", words(person.page))
-                assert set(map(Decimal, paid(server, session))) == {Decimal(owed)}
+                in_console, exact, to_pay = paid(server, session)
+                assert in_console == to_pay == owed
+                assert exact == ("38.3333" if "tokens" in settings else owed)
                 [stored] = server.server.table("earn")
                 assert [Decimal(stored["payoff"]), Decimal(stored["seventh"])] == cells[:2]
     assert seen["seatlab"] == seen["stock"]
