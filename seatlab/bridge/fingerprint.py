@@ -22,7 +22,8 @@ _CODE = {".py", ".html", ".toml"}
 _LARGEST_TEXT = 2**22  # bytes
 # These reach no page. A session config's values are compared one by one, with the study's.
 _IDLE_SETTING = re.compile(
-    "KEY|PASSWORD|SECRET|TOKEN|ADMIN|AUTH|DATABASE|DEBUG|DEMO|ROOM|SESSION_CONFIG|_APPS"
+    r"SECRET|PASSWORD|(API|ACCESS|REST)_KEY|_TOKEN$|_APPS$"
+    r"|^(ADMIN_|AUTH_|DATABASE|DEBUG$|DEMO_|ROOMS$|ROOM_DEFAULTS$|SESSION_CONFIG)"
 )
 
 

@@ -55,12 +55,15 @@ def _named_in(source: Path, project: Path) -> Iterator[Path]:
         if _FILE_NAME.fullmatch(name):
             yield from _matches(name, source.parent, project)
     for name in set(_folder_names(tree)) - written:
-        for folder in (source.parent / name, project / name):
-            if folder.is_dir() and not any((folder / mark).exists() for mark in _NOT_THE_PROJECTS):
-                yield folder
+        yield from filter(_is_own_folder, (source.parent / name, project / name))
     for module in _imported(tree):
-        candidates = [*files_in(project / f"{module}.py"), *files_in(project / module)]
+        package = files_in(project / module) if _is_own_folder(project / module) else []
+        candidates = [*files_in(project / f"{module}.py"), *package]
         yield from (path for path in candidates if path.suffix == ".py" and module != "settings")
+
+
+def _is_own_folder(path: Path) -> bool:
+    return path.is_dir() and not any((path / mark).exists() for mark in _NOT_THE_PROJECTS)
 
 
 def _matches(name: str, *folders: Path) -> list[Path]:

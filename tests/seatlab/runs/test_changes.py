@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
 from tests.support.lab import Person, calls, seatlab, serving, table, write_study
+from tests.support.postgres import postgres
 from tests.support.standin import StandIn, error
 from tests.support.stock_otree import FOREIGN
 from tests.support.studies import models
@@ -33,6 +35,13 @@ def runner(project, study):
     return lambda *more: seatlab("run", path, "--out", "out", *more, cwd=project)
 
 
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    with postgres() if request.param == "postgresql" else nullcontext("") as url:
+        monkeypatch.setenv("DATABASE_URL", url)
+        yield
+
+
 def test_after_a_crash_the_mended_app_plays_the_rest_and_no_reply_is_paid_twice(project):
     edit(project, APP, SETTLE, CRASH + SETTLE)
     with StandIn() as model:
@@ -52,7 +61,7 @@ def test_after_a_crash_the_mended_app_plays_the_rest_and_no_reply_is_paid_twice(
     assert bool(sessions[0]["changes"]) == (sessions[0]["versions"] == sessions[1]["versions"])
 
 
-def test_after_an_overflow_a_half_played_session_begins_again_with_less_memory(project):
+def test_after_an_overflow_a_half_played_session_begins_again_with_less_memory(project, database):
     def overflowing(body):
         too_long = model.calls > 6 and len(body["messages"]) > 4
         return error(400, "Maximum context length exceeded.", "context_length_exceeded") if too_long else None
@@ -75,8 +84,8 @@ def test_after_an_overflow_a_half_played_session_begins_again_with_less_memory(p
 
 
 def test_all_that_reaches_a_page_has_a_version_and_nothing_else_does(project):
-    (project / "data").mkdir()
-    (project / "_templates").mkdir()
+    for folder in ("data", "_templates", "otree"):  # the last is a Python environment
+        (project / folder).mkdir()
     reaching = [
         "shared.py",
         "data/stakes_high.csv",
@@ -84,7 +93,14 @@ def test_all_that_reaches_a_page_has_a_version_and_nothing_else_does(project):
         "_templates/a.html",
         "_static/lab.css",
     ]
-    idle = ["analysis.py", "notes.csv", "dilemma/log.txt", "trust/__init__.py"]
+    idle = [
+        "analysis.py",
+        "notes.csv",
+        "dilemma/log.txt",
+        "otree/pyvenv.cfg",
+        "otree/site.py",
+        "trust/__init__.py",
+    ]
     for name in reaching + idle:
         (project / name).touch()
     reading = (
@@ -97,7 +113,7 @@ def test_all_that_reaches_a_page_has_a_version_and_nothing_else_does(project):
     for name in reaching + idle:
         with (project / name).open("a") as file:
             file.write("\n# edited\n")
-    edit(project, "settings.py", '"EUR"', '"USD"')
+    edit(project, "settings.py", "USE_POINTS", "TOKENS_PER_EURO = 10\nUSE_POINTS")
     assert run("--set", "sessions=3", "--workers", "2", "--accept-changes").returncode == 0
     before, *after = (json.loads(row["versions"]) for row in table(project / "out", "sessions"))
     assert after[0] == after[1]
