@@ -127,6 +127,15 @@ ROUNDS = _columns(
 )
 PAYOFF = _KNOWN["payoff"]
 DECISIONS = _columns("session seat app round page field value source reason seconds paced_seconds")
+PROBABILITIES = [
+    *_columns("session seat app round page field"),
+    Column("attempt", "integer", "Which request for this page gave these probabilities"),
+    Column("value", "text", "The option as the form posts it"),
+    Column("label", "text", "The option as the model read it"),
+    Column("probability", "number", "Among the options, from the model's log-probabilities"),
+    Column("unresolved", "number", "What the option may have on top, of mass that could not be assigned"),
+    Column("no_option", "number", "The share of the model's own mass that began no option"),
+]
 # Stata's codes follow this order, so a new level goes last.
 LEVELS = {
     _KNOWN["seat_kind"]: ("human", "llm", "scripted"),

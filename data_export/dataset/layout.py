@@ -15,6 +15,7 @@ from data_export.game_rules import is_namesake
 Field = Mapping[str, str]  # owner, name, type, doc and use (round, seat or internal); stem if it is numbered
 
 _RESERVED_TABLES = {"seats", "sessions", "decisions", "messages", "codebook", "calls", "links", "payments"}
+_RESERVED_TABLES |= {"probabilities"}
 
 
 @dataclass(frozen=True)

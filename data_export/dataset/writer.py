@@ -55,9 +55,14 @@ class DatasetWriter:
         writer.writerow(csv_row(names, row))
         self.rows[f"{table}.csv"] += 1
 
-    def add_call(self, call: Mapping[str, Any]) -> None:
+    def add_call(self, call: Mapping[str, Any], round_number: int | None = None) -> None:
         self._calls.write(json.dumps(call) + "\n")
         self.rows[CALLS] += 1
+        if call.get("probabilities") and call["outcome"] == "ok" and not call["superseded"]:
+            if "probabilities" not in self._tables:
+                self.declare("probabilities", standard.PROBABILITIES)
+            for option in call["probabilities"]:
+                self.add("probabilities", {**call, **option, "round": round_number})
 
 
 def locked(folder: Path) -> filelock.BaseFileLock:

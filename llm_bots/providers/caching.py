@@ -65,14 +65,16 @@ class CacheWatch:
     calls: int = 0
     expected: int = 0
     served: int = 0
+    has_warned: bool = False
 
     def add(self, model: str, expected: int, served: int) -> str | None:
-        """Gives a warning while too few have come."""
+        """Gives a warning, once, if too few have come."""
         self.calls += 1
         self.expected += expected
         self.served += min(served, expected)
-        if self.calls < WATCHED_CALLS or self.served >= _LEAST_SHARE * self.expected:
+        if self.has_warned or self.calls < WATCHED_CALLS or self.served >= _LEAST_SHARE * self.expected:
             return None
+        self.has_warned = True
         return (
             f"The prompt cache of {model} is not working: it served only {self.served / self.expected:.0%} "
             f"of the repeated tokens in {self.calls} calls. The run may cost several times its estimate. "

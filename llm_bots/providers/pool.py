@@ -1,9 +1,10 @@
 """Every model of a run behind one budget, with one limiter for each endpoint."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -73,7 +74,6 @@ class Totals:
     unpriced: int = 0  # replies from models of unknown price, which `spent_usd` leaves out
     in_flight: int = 0
     last_error: str | None = None
-    warnings: dict[str, str] = field(default_factory=dict)  # by model
 
     @property
     def spent_usd(self) -> float:
@@ -118,10 +118,7 @@ class ModelPool:
         await asyncio.to_thread(tariff_of, settings)
         self.check(settings)
         backend, limiter = self._route(settings)
-        model = backend, settings.model
-        if model not in self._facts:
-            self._facts[model] = await backend.prepare(settings.model)
-        facts = self._facts[model]
+        facts, model = await self.ask_about(settings), (backend, settings.model)
         if facts.software:
             check_treatment(settings, facts.software)
         if facts.slots:  # as many again wait in its queue, so that no slot idles
@@ -130,13 +127,20 @@ class ModelPool:
             await _try_logprobs(backend, settings)
             self._give_logprobs.add(model)
 
+    async def ask_about(self, settings: ModelSettings) -> ServerFacts:
+        """The part of `prepare` that asks the server, and no model."""
+        backend, _ = self._route(settings)
+        if (backend, settings.model) not in self._facts:
+            self._facts[backend, settings.model] = await backend.prepare(settings.model)
+        return self.facts(settings)
+
     def facts(self, settings: ModelSettings) -> ServerFacts:
         """What `prepare` has learnt."""
         return self._facts.get((self._route(settings)[0], settings.model)) or ServerFacts()
 
     def watch_cache(self, model: str, expected: int, served: int) -> None:
         if warning := self._cache_watches[model].add(model, expected, served):
-            self.totals.warnings[model] = warning
+            logging.getLogger(__name__).warning("%s", warning)
 
     def chat(self, settings: ModelSettings, log: SeatLog) -> Chat:
         return _SeatChat(self, settings, log, *self._route(settings))

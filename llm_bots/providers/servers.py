@@ -6,6 +6,7 @@ from typing import Any
 from llm_bots.providers.backend import Exchange, ServerFacts
 from llm_bots.providers.connection import PREFLIGHT_SECONDS, Connection, Response
 
+_LOADING_SECONDS = 120
 _SAMPLING = (
     "temperature",
     "top_p",
@@ -30,6 +31,8 @@ async def ask_server(connection: Connection, model: str, models: Response) -> Se
         return _llama_server(_json(await connection.get(f"{root}/props")))
     if _at(_json(await connection.get(f"{root}/api/version")), "version"):
         shown = _json(await connection.post(f"{root}/api/show", {"model": model}, PREFLIGHT_SECONDS))
+        # An empty prompt only loads the model, which is when Ollama settles on its context.
+        await connection.post(f"{root}/api/generate", {"model": model, "stream": False}, _LOADING_SECONDS)
         return _ollama(model, shown, _json(await connection.get(f"{root}/api/ps")))
     return ServerFacts()
 

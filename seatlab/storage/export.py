@@ -90,8 +90,10 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
                 SessionRows(session, seats, visits), _changes_for(session, changes.get(session.study, []))
             )
             journal = JournalCheck(folder.journal(session.name), session, seats, visits)
+            numbers = {seat.id: seat.number for seat in seats}
+            rounds = {(numbers[visit.seat_id], visit.page_index): visit.round for visit in visits}
             for call in journal.calls():
-                dataset.add_call({"session": session.name} | call)
+                dataset.add_call({"session": session.name} | call, rounds.get((call["seat"], call["index"])))
             lacks += journal.lacks()
         if set(lacks) - set(folder.lacks):
             _keep_earlier_calls(folder)

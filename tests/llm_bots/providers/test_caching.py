@@ -39,25 +39,26 @@ def play(path, service, has_cache=True, **settings):
 
 
 @pytest.mark.parametrize("service", ROUTES)
-def test_the_cache_is_on_and_the_recorded_cost_is_the_bill(path, service):
+def test_the_cache_is_on_and_the_recorded_cost_is_the_bill(path, service, caplog):
     server, totals = play(path, service)
     assert server.bill.tokens["read"] > 0.9 * sum(server.bill.tokens.values())
     assert totals.spent_usd == pytest.approx(server.bill.usd)
-    assert totals.warnings == {}
+    assert caplog.messages == []
     assert len({body.get("prompt_cache_key") for body in server.requests}) == (
         2 if service == "openai" else 1
     )
 
 
 @pytest.mark.parametrize("service", ROUTES)
-def test_no_write_is_paid_for_where_prompts_do_not_grow(path, service):
-    server, totals = play(path, service, memory="none")
-    assert (server.bill.tokens["write"], totals.warnings) == (0, {})
+def test_no_write_is_paid_for_where_prompts_do_not_grow(path, service, caplog):
+    server, _ = play(path, service, memory="none")
+    assert (server.bill.tokens["write"], caplog.messages) == (0, [])
 
 
-def test_missing_hits_give_a_warning(path):
-    _, totals = play(path, "anthropic", has_cache=False)
-    assert "served only 0%" in totals.warnings["claude-sonnet-5-6"]
+def test_missing_hits_give_one_warning(path, caplog):
+    play(path, "anthropic", has_cache=False)
+    [warning] = caplog.messages
+    assert "claude-sonnet-5-6 is not working: it served only 0%" in warning
 
 
 def test_a_cache_field_that_a_gateway_does_not_know_is_left_out(path):
