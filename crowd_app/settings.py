@@ -1,11 +1,11 @@
-"""The games' settings. Their defaults stand in the session configs, in seatlab/project.py."""
+"""The games' settings. Their defaults stand in game.toml."""
 
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, create_model, model_validator
 
-from seatlab.kit.groups.session import stored
+from seatlab.kit.groups.game import stored
 from seatlab.kit.groups.settings import MAX_ROUNDS, GroupSettings
 from seatlab.kit.payment import check_fee_covers
 from seatlab.kit.settings import one_of
@@ -26,6 +26,9 @@ class CrowdSettings(GroupSettings):
     @cached_property
     def rules(self) -> Game:
         return game_of(self.model_dump(exclude_none=True))
+
+    def can_lose(self) -> bool:
+        return self.rules.worst_payoff() < 0
 
     def rounds_needed(self, seed: int) -> int:
         return self.rounds

@@ -1,24 +1,31 @@
-"""A built-in game's formulas, without its oTree app."""
+"""A built-in game's description and formulas, without its oTree app."""
 
+import math
 import sys
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from data_export.errors import SeatlabError, suggest
+from data_export.files import read_toml
 
 _ROOT = Path(__file__).parents[1]
+GAME_FILE = "game.toml"
+
+
+@cache
+def built_in_games() -> dict[str, dict[str, Any]]:
+    """Each app's game.toml and `folder`, in the order of their `place`."""
+    paths = sorted(_ROOT.glob(f"*_app/{GAME_FILE}"))
+    games = {path.parent.name: read_toml(path) | {"folder": path.parent} for path in paths}
+    return dict(sorted(games.items(), key=lambda item: item[1].get("place", math.inf)))
+
+
 # Fields that a built-in game has, and that another app of its name is unlikely to have together.
-MARKS = {
-    "flipvote_app": {"group_rule", "drawn_member"},
-    "pd_app": {"cooperate_label", "match_round"},
-    "split_app": {"pie", "match_round"},
-    "crowd_app": {"group_result", "tie_rank"},
-    "royale_app": {"hit_rate", "luck"},
-    "pirate_app": {"passed", "quiz_open"},
-    "survey_app": {"instrument", "item_wording"},
-}
+MARKS = {app: set(game["marks"]) for app, game in built_in_games().items() if "marks" in game}
 
 
 def built_in_apps() -> list[str]:

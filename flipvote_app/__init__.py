@@ -1,32 +1,29 @@
 """Flip a Coin or Vote: groups of three choose a rule for deciding on a project, then apply it."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession, models
+from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
 
-from seatlab.kit import payment, quiz, seating
-from seatlab.kit.context import app_settings, settings_of, texts_of
+from seatlab.kit import flow, payment, quiz, seating
+from seatlab.kit.context import app_settings, texts_of
 from seatlab.kit.contract import RECORDED_DRAWS
-from seatlab.kit.disclosure import co_players
 from seatlab.kit.fields import exact_field
-from seatlab.kit.markup import Markup, join, notice
+from seatlab.kit.markup import Markup
 from seatlab.kit.money import Money, json_number
-from seatlab.kit.pages import Decision, Page, WaitPage, next_app
-from seatlab.kit.questions import Choice, Question
+from seatlab.kit.questions import Choice, FormQuestion
 
-from . import feedback, instructions, preparation, questions, rules
+from . import feedback, instructions, practice, questions, rules
 from .draws import RoundDraws, draw_session
 from .questions import DECISION_FIELDS
 from .settings import MAX_ROUNDS, Settings
 
 doc = __doc__
-SEAT_FIELDS = [
-    *quiz.SEAT_FIELDS,
-    *("age", "gender", "field_of_study", "left_right", "party", "risk_self", "risk_others"),
-]
+QUESTIONNAIRE = ["age", "gender", "field_of_study", "left_right", "party", "risk_self", "risk_others"]
+SEAT_FIELDS = [*quiz.SEAT_FIELDS, *QUESTIONNAIRE]
 INTERNAL_FIELDS = [
-    *quiz.internal_fields(questions=7),
+    *quiz.INTERNAL_FIELDS,
     *("practice_report", "practice_vote", "choice_timed_out", "decision_timed_out"),
 ]
 
@@ -34,7 +31,7 @@ INTERNAL_FIELDS = [
 class C(BaseConstants):
     NAME_IN_URL = "project"
     PLAYERS_PER_GROUP = rules.GROUP_SIZE
-    NUM_ROUNDS = MAX_ROUNDS
+    NUM_ROUNDS = MAX_ROUNDS  # a session gets only those that it plays
 
 
 class Subsession(BaseSubsession):
@@ -45,7 +42,7 @@ class Group(BaseGroup):
     pass
 
 
-class Player(BasePlayer, seating.MatchingFields, quiz.QuizFields):
+class Player(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
     """The group's facts stand here too, so that one query fetches a seat's whole history."""
 
     treatment = models.StringField(doc="The lab treatment that has the session's valuations, else custom.")
@@ -81,11 +78,51 @@ class Player(BasePlayer, seating.MatchingFields, quiz.QuizFields):
         doc="The average student's supposed willingness to take risks, 0 to 10."
     )
 
+    def played(self) -> feedback.Played:
+        rule = self.group_rule
+        decision = getattr(self, DECISION_FIELDS[rule]) if rule in DECISION_FIELDS else None
+        return feedback.Played(
+            rule, self.valuation, decision, self.provision, self.transfer, self.payoff, self.choice
+        )
+
+    def has_decision(self) -> bool:
+        return self.field_maybe_none("group_rule") in DECISION_FIELDS
+
+    def panels(self) -> Markup:
+        """What can be looked up under a question."""
+        in_play = (self.group_rule,) if self.has_decision() else (self.rule_1, self.rule_2)
+        return instructions.reference(self.t, self.settings, self.stage, in_play)
+
+    def vars_for_templates(self) -> dict[str, Any]:
+        return {"reference": f"{__name__}/reference.html", "round": self.round_number}
+
+    def quiz_items(self) -> list[quiz.QuizItem]:
+        return questions.quiz_items(self.t, self.settings)
+
+    def heading(self, step: str, done: int) -> dict[str, Any]:
+        rounds = self.settings.rounds
+        return {
+            "title": self.t(step, round=self.round_number, rounds=rounds),
+            "progress": 100 * done // rounds,
+        }
+
+    def history(self, rounds: Sequence["Player"]) -> Markup:
+        return feedback.history(self.t, [each.played() for each in rounds])
+
+    def state(self) -> dict[str, Any]:
+        knows_valuation = self.stage == "ad_interim" or self.has_decision()
+        return {
+            "round": self.round_number,
+            "valuations": [json_number(value) for value in self.settings.values],
+            "valuation": json_number(self.valuation) if knows_valuation else None,
+            "offered": [self.rule_1, self.rule_2],
+        }
+
 
 def creating_session(subsession: Subsession) -> None:
     if subsession.round_number > 1:
         return
-    payment.require_exact_currency()
+    payment.set_up(subsession)
     session = subsession.session
     settings, info = app_settings(subsession), seating.session_info(session)
     recorded = session.vars.pop(RECORDED_DRAWS, None)
@@ -113,7 +150,7 @@ def settle_round(players: list[Player]) -> None:
     first = players[0]
     rule = first.group_rule
     outcome = rules.play(
-        settings_of(first).values,
+        first.settings.values,
         rule,
         [Decimal(player.valuation) for player in players],
         reports=[Decimal(player.report) for player in players] if rule == "AGV" else (),
@@ -123,91 +160,53 @@ def settle_round(players: list[Player]) -> None:
     for player, transfer, payoff in zip(players, outcome.transfers, outcome.payoffs, strict=True):
         player.provision, player.transfer = outcome.provision, Money(transfer)
         if player.paid_round:
-            t = texts_of(player)
+            t = player.t
             why = t("payment", round=player.round_number, payoff=t.money(payoff, signed=True))
             payment.settle(player, payoff, owed=payoff, explanation=why)
         else:
             payment.settle(player, payoff)
 
 
-def result_of(player: Player) -> feedback.Result:
-    rule = player.group_rule
-    decision = getattr(player, DECISION_FIELDS[rule]) if rule in DECISION_FIELDS else None
-    return feedback.Result(
-        rule, player.valuation, decision, player.provision, player.transfer, player.payoff, player.choice
-    )
+class Instructions(flow.InstructionsPage):
+    @staticmethod
+    def vars_for_template(player: Player) -> dict[str, Any]:
+        settings = player.settings
+        size = settings.matching_groups(player.session.num_participants)[player.matching_group - 1]
+        ends = (settings.participation_fee + end for end in rules.payoff_range(settings.values))
+        low, high = (player.t.money(payment.payable(end, player.session.config)) for end in ends)
+        own = {"rounds": settings.rounds, "same_group": size == rules.GROUP_SIZE, "low": low, "high": high}
+        return instructions.opening(player.t, settings) | own
 
 
-def is_played(player: Player) -> bool:
-    return player.round_number <= settings_of(player).rounds
-
-
-def has_decision(player: Player) -> bool:
-    return player.field_maybe_none("group_rule") in DECISION_FIELDS
-
-
-def round_heading(player: Player, page: str) -> dict[str, Any]:
-    number, rounds = player.round_number, settings_of(player).rounds
-    done = number if page == "results" else number - 1
-    title = texts_of(player)(f"{page}.title", round=number, rounds=rounds)
-    return {"title": title, "progress": 100 * done // rounds}
-
-
-def decision_page(player: Player, page: str, body: Markup, in_play: tuple[str, ...]) -> dict[str, Any]:
-    t, settings = texts_of(player), settings_of(player)
-    earlier = player.in_previous_rounds() if settings.history and player.round_number > 1 else []
-    reference = instructions.reference(t, settings, player.stage, in_play)
-    history = feedback.history(t, [result_of(each) for each in earlier])
-    return round_heading(player, page) | {"body": co_players(player) + body, "reference": reference + history}
-
-
-def strategy_state(player: Player, knows_valuation: bool) -> dict[str, Any]:
-    return {
-        "round": player.round_number,
-        "valuations": [json_number(value) for value in settings_of(player).values],
-        "valuation": json_number(player.valuation) if knows_valuation else None,
-        "offered": [player.rule_1, player.rule_2],
-    }
-
-
-class Change(Page):
-    instructions = long = True
-
+class Change(flow.InstructionsPage):
     @staticmethod
     def is_displayed(player: Player) -> bool:
-        return 1 < player.round_number == settings_of(player).last_ex_ante_round + 1 and is_played(player)
+        return 1 < player.round_number == player.settings.last_ex_ante_round + 1
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t = texts_of(player)
-        body = t("change.text", round=player.round_number) + instructions.steps(t, player.stage)
-        return {"title": t("change.title"), "body": body}
+        return {"steps": instructions.steps(player.t, player.stage)}
 
 
-class ChooseRule(Decision):
+class ChooseRule(flow.MovePage):
+    step = "choose.title"
     timeout_flag = "choice_timed_out"
-    is_displayed = staticmethod(is_played)
+    form_fields = ["choice"]
 
-    @classmethod
-    def questions(cls, player: Player) -> list[Choice]:
-        return [questions.choice(texts_of(player), (player.rule_1, player.rule_2))]
+    @staticmethod
+    def questions(player: Player) -> list[Choice]:
+        return [questions.choice(player.t, (player.rule_1, player.rule_2))]
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t, offered = texts_of(player), (player.rule_1, player.rule_2)
-        known = player.stage == "ad_interim"
-        valuation = feedback.valuation_panel(t, player.valuation) if known else t("valuation.unknown")
-        body = valuation + instructions.offered_rules(t, settings_of(player), offered)
-        return decision_page(player, "choose", body, offered)
-
-    @staticmethod
-    def js_vars(player: Player) -> dict[str, Any]:
-        return strategy_state(player, knows_valuation=player.stage == "ad_interim")
+        t, known = player.t, player.stage == "ad_interim"
+        return {
+            "valuation": t.money(player.valuation, signed=True) if known else None,
+            "offered": instructions.offered_rules(t, player.settings, (player.rule_1, player.rule_2)),
+        }
 
 
-class WaitForRule(WaitPage):
-    is_displayed = staticmethod(is_played)
-
+class WaitForRule(flow.RoundWaitPage):
     @staticmethod
     def after_all_players_arrive(group: Group) -> None:
         players = group.get_players()
@@ -218,76 +217,60 @@ class WaitForRule(WaitPage):
             settle_round(players)
 
 
-class ApplyRule(Decision):
+class ApplyRule(flow.MovePage):
+    step = "decide.title"
     timeout_flag = "decision_timed_out"
-    is_displayed = staticmethod(has_decision)
+    form_fields = ["report", "vote"]
 
-    @classmethod
-    def questions(cls, player: Player) -> list[Choice]:
-        return [questions.decision(texts_of(player), settings_of(player).values, player.group_rule)]
+    @staticmethod
+    def is_displayed(player: Player) -> bool:
+        return player.has_decision()
+
+    @staticmethod
+    def questions(player: Player) -> list[Choice]:
+        return [questions.decision(player.t, player.settings.values, player.group_rule)]
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t, rule = texts_of(player), player.group_rule
-        body = feedback.rule_in_force(t, "decide.rule", rule) + feedback.valuation_panel(t, player.valuation)
-        return decision_page(player, "decide", body, (rule,))
+        t = player.t
+        rule = feedback.rule_in_force(t, "decide.rule", player.group_rule)
+        return {"rule_in_force": rule, "valuation": t.money(player.valuation, signed=True)}
 
+
+class WaitForOutcome(flow.RoundWaitPage):
     @staticmethod
-    def js_vars(player: Player) -> dict[str, Any]:
-        return strategy_state(player, knows_valuation=True)
-
-
-class WaitForOutcome(WaitPage):
-    is_displayed = staticmethod(has_decision)
+    def is_displayed(player: Player) -> bool:
+        return player.has_decision()
 
     @staticmethod
     def after_all_players_arrive(group: Group) -> None:
         settle_round(group.get_players())
 
 
-class Results(Page):
-    is_displayed = staticmethod(is_played)
+class Results(flow.ResultsPage):
+    step = "results.title"
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t = texts_of(player)
-        body = join(
-            notice(t("timeout.choice")) if player.choice_timed_out else "",
-            notice(t(f"timeout.{DECISION_FIELDS[player.group_rule]}")) if player.decision_timed_out else "",
-            feedback.result(t, result_of(player)),
-        )
-        return round_heading(player, "results") | {"body": body}
-
-    @staticmethod
-    def app_after_this_page(player: Player, upcoming_apps: list[str]) -> str | None:
-        last = player.round_number == settings_of(player).rounds
-        return next_app(upcoming_apps) if last and not Questionnaire.is_displayed(player) else None
+        return {"result": feedback.result(player.t, player.played())}
 
 
-class Questionnaire(Page):
+class Questionnaire(flow.GamePage):
     long = True
+    form_fields = QUESTIONNAIRE
 
     @staticmethod
     def is_displayed(player: Player) -> bool:
-        settings = settings_of(player)
+        settings = player.settings
         last = player.round_number == settings.rounds
         return last and settings.questionnaire and seating.seat_kind(player) != "scripted"
 
-    @classmethod
-    def questions(cls, player: Player) -> list[Question]:
-        return questions.questionnaire(texts_of(player))
-
     @staticmethod
-    def vars_for_template(player: Player) -> dict[str, Any]:
-        t = texts_of(player)
-        return {"title": t("questionnaire.title"), "body": t("questionnaire.intro")}
-
-    @staticmethod
-    def app_after_this_page(player: Player, upcoming_apps: list[str]) -> str | None:
-        return next_app(upcoming_apps)
+    def questions(player: Player) -> list[FormQuestion]:
+        return questions.questionnaire(player.t)
 
 
 page_sequence = [
-    *preparation.PAGES,
-    *(Change, ChooseRule, WaitForRule, ApplyRule, WaitForOutcome, Results, Questionnaire),
+    *(Instructions, *quiz.PAGES, *practice.PAGES, Change),
+    *(ChooseRule, WaitForRule, ApplyRule, WaitForOutcome, Results, Questionnaire),
 ]

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
 from seatlab.kit.draws import rng
-from seatlab.kit.matching import Seat, draw_groups
+from seatlab.kit.matching import Entrant, draw_groups
 
 from . import rules
 from .settings import Settings
@@ -37,7 +37,7 @@ class PracticeDraws(NamedTuple):
     coin: bool
 
 
-def draw_session(seed: int, settings: Settings, seats: Sequence[Seat], stratified: bool) -> SessionDraws:
+def draw_session(seed: int, settings: Settings, seats: Sequence[Entrant], stratified: bool) -> SessionDraws:
     sizes = settings.matching_groups(len(seats))
     first = settings.last_ex_ante_round
     offers = _offers(seed, "ex_ante", first) + _offers(seed, "ad_interim", settings.rounds - first)

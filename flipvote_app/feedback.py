@@ -9,7 +9,7 @@ from seatlab.kit.markup import Markup, callout, facts, join, table
 from seatlab.kit.wording import Texts
 
 
-class Result(NamedTuple):
+class Played(NamedTuple):
     rule: str
     valuation: Decimal
     decision: Decimal | int | None  # the statement or the vote
@@ -19,15 +19,11 @@ class Result(NamedTuple):
     choice: str | None = None  # practice rounds have none
 
 
-def valuation_panel(t: Texts, valuation: Decimal) -> Markup:
-    return callout(t("valuation.known", valuation=t.money(valuation, signed=True)))
-
-
 def rule_in_force(t: Texts, key: str, rule: str) -> Markup:
     return t(key, rule=t(f"rules.{rule}.name"), summary=t(f"rules.{rule}.summary"))
 
 
-def result(t: Texts, played: Result) -> Markup:
+def result(t: Texts, played: Played) -> Markup:
     verdict = t("results.carried_out" if played.provision else "results.not_carried_out")
     if played.rule == "RAND":
         verdict = join(t("results.heads" if played.provision else "results.tails"), " ", verdict)
@@ -47,16 +43,14 @@ def result(t: Texts, played: Result) -> Markup:
     return callout(verdict) + facts(rows)
 
 
-def history(t: Texts, rounds: Sequence[Result]) -> Markup:
-    if not rounds:
-        return Markup()
+def history(t: Texts, rounds: Sequence[Played]) -> Markup:
     columns = ("round", "choice", "rule", "valuation", "decision", "provision", "transfer", "payoff")
     rows = [(number, *_history_row(t, played)) for number, played in enumerate(rounds, 1)]
     return table(t("history.caption"), [t(f"history.{column}") for column in columns], rows)
 
 
 @lru_cache(maxsize=4096)
-def _history_row(t: Texts, played: Result) -> tuple[str, ...]:
+def _history_row(t: Texts, played: Played) -> tuple[str, ...]:
     return (
         t(f"rules.{played.choice}.name"),
         t(f"rules.{played.rule}.name"),
@@ -68,7 +62,7 @@ def _history_row(t: Texts, played: Result) -> tuple[str, ...]:
     )
 
 
-def _decision(t: Texts, played: Result) -> str:
+def _decision(t: Texts, played: Played) -> str:
     if played.decision is None:
         return "–"
     if played.rule == "AGV":

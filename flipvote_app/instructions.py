@@ -5,7 +5,6 @@ from functools import lru_cache
 from itertools import combinations_with_replacement
 
 from seatlab.kit.markup import Markup, folded, join, section, table
-from seatlab.kit.payment import to_cents
 from seatlab.kit.wording import Texts
 
 from . import rules
@@ -13,28 +12,15 @@ from .settings import Settings
 
 
 @lru_cache(maxsize=256)
-def instructions(t: Texts, settings: Settings, matching_group_size: int) -> Markup:
-    low, high = (to_cents(settings.participation_fee + end) for end in rules.payoff_range(settings.values))
-    first = settings.last_ex_ante_round
-    overview = [
-        t("instructions.rounds", rounds=settings.rounds)
-        if settings.rounds > 1
-        else t("instructions.one_round"),
-        t("instructions.two_parts", last=first, next=first + 1) if 0 < first < settings.rounds else "",
-        t("instructions.anonymous"),
-        t("kit.timeouts") if settings.timeout_seconds else "",
-    ]
-    if settings.rounds > 1:
-        fixed = matching_group_size == rules.GROUP_SIZE
-        overview.insert(1, t("instructions.same_group" if fixed else "instructions.new_groups"))
-    budget = t.money(settings.participation_fee)
-    payment = t("instructions.payment", budget=budget, low=t.money(low), high=t.money(high))
-    return join(
-        section(t("instructions.overview_heading"), *overview),
-        section(t("instructions.payment_heading"), payment),
-        _game(t, settings, settings.stage(1)),
-        _rules_with_table(t, settings, rules.RULES) if settings.rules_shown == "all" else "",
-    )
+def opening(t: Texts, settings: Settings) -> dict[str, object]:
+    """Variables for Instructions.html."""
+    return {
+        "last": settings.last_ex_ante_round,
+        "next": settings.last_ex_ante_round + 1,
+        "budget": t.money(settings.participation_fee),
+        "game": _game(t, settings, settings.stage(1)),
+        "all_rules": _rules_with_table(t, settings, rules.RULES) if settings.rules_shown == "all" else "",
+    }
 
 
 def steps(t: Texts, stage: str) -> Markup:

@@ -5,8 +5,8 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from itertools import product
 
-from seatlab.kit.questions import Choice, Option, Question, ShortText, WholeNumber
-from seatlab.kit.quiz import Item, amount_item
+from seatlab.kit.questions import Choice, FormQuestion, ShortText, WholeNumber
+from seatlab.kit.quiz import QuizItem, amount_item
 from seatlab.kit.wording import Texts
 
 from . import rules
@@ -17,22 +17,22 @@ DECISION_FIELDS = {"AGV": "report", "SM": "vote"}  # the other two rules ask not
 
 @lru_cache(maxsize=1024)
 def choice(t: Texts, offered: tuple[str, ...]) -> Choice:
-    options = [Option(rule, t(f"rules.{rule}.name")) for rule in offered]
+    options = [(rule, t(f"rules.{rule}.name")) for rule in offered]
     return Choice(field="choice", label=t("choose.question"), options=options, compact=True)
 
 
 @lru_cache(maxsize=1024)
 def decision(t: Texts, values: rules.Values, rule: str, prefix: str = "") -> Choice:
     if rule == "AGV":
-        options = [Option(value, t.money(value, signed=True)) for value in values]
+        options: list[tuple[Decimal | int, str]] = [(value, t.money(value, signed=True)) for value in values]
     else:
-        options = [Option(1, t("kit.yes")), Option(0, t("kit.no"))]
+        options = [(1, t("kit.yes")), (0, t("kit.no"))]
     field = DECISION_FIELDS[rule]
     return Choice(field=prefix + field, label=t(f"decide.{field}"), options=options, compact=True)
 
 
 @lru_cache(maxsize=256)
-def quiz_items(t: Texts, settings: Settings) -> list[Item]:
+def quiz_items(t: Texts, settings: Settings) -> list[QuizItem]:
     values, budget, zero = settings.values, settings.participation_fee, Decimal(0)
     lowest, low, _, highest = values
     words = {
@@ -42,13 +42,13 @@ def quiz_items(t: Texts, settings: Settings) -> list[Item]:
         "highest": t.money(highest, signed=True),
     }
 
-    def item(name: str, options: list[str], right: int) -> Item:
-        return Item(t(f"quiz.{name}.question", **words), options, right, t(f"quiz.{name}.hint"))
+    def item(name: str, options: list[str], right: int) -> QuizItem:
+        return QuizItem(t(f"quiz.{name}.question", **words), options, right, t(f"quiz.{name}.hint"))
 
-    def worded(name: str, right: int) -> Item:
+    def worded(name: str, right: int) -> QuizItem:
         return item(name, [t(f"quiz.{name}.{letter}") for letter in "abc"], right)
 
-    def amount(name: str, right: Decimal, wrong: Iterable[Decimal], signed: bool = True) -> Item:
+    def amount(name: str, right: Decimal, wrong: Iterable[Decimal], signed: bool = True) -> QuizItem:
         question, hint = t(f"quiz.{name}.question", **words), t(f"quiz.{name}.hint")
         return amount_item(question, hint, right, wrong, partial(t.money, signed=signed))
 
@@ -67,15 +67,15 @@ def quiz_items(t: Texts, settings: Settings) -> list[Item]:
 
 
 @lru_cache(maxsize=256)
-def questionnaire(t: Texts) -> list[Question]:
-    no_answer = Option(None, t("kit.no_answer"))
-    genders = [Option(name, t(f"questionnaire.genders.{name}")) for name in ("female", "male", "other")]
+def questionnaire(t: Texts) -> list[FormQuestion]:
+    no_answer = (None, t("kit.no_answer"))
+    genders = [(name, t(f"questionnaire.genders.{name}")) for name in ("female", "male", "other")]
 
     def label(field: str) -> str:
         return t(f"questionnaire.{field}")
 
     def scale(field: str, first: int, required: bool) -> Choice:
-        options = [Option(point, str(point)) for point in range(first, first + 11)]
+        options: list[tuple[int | None, str]] = [(point, str(point)) for point in range(first, first + 11)]
         options += [] if required else [no_answer]
         return Choice(field=field, label=label(field), options=options, required=required, compact=True)
 

@@ -1,18 +1,20 @@
-"""The game's settings. Their defaults stand in the session config, in seatlab/project.py."""
+"""The game's settings. Their defaults stand in game.toml."""
 
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from seatlab.kit.configs import configs_of
 from seatlab.kit.matching import matching_group_sizes
 from seatlab.kit.payment import check_fee_covers
 from seatlab.kit.settings import LISTED, Amount, GameSettings, one_of
-from seatlab.project import FLIPVOTE
 
 from . import rules
 
 MAX_ROUNDS = 18
+_DEFAULT_TREATMENT = configs_of(Path(__file__).parent)[0]["treatment"]
 
 
 class Settings(GameSettings):
@@ -58,7 +60,7 @@ class Settings(GameSettings):
         if self.treatment == rules.CUSTOM and not self.valuations:
             raise ValueError('The treatment "custom" needs four valuations, such as "-3, -1, 1, 5".')
         # Valuations replace the default treatment, which a user cannot help having.
-        if self.treatment not in (rules.CUSTOM, FLIPVOTE["treatment"], rules.treatment_of(self.values)):
+        if self.treatment not in (rules.CUSTOM, _DEFAULT_TREATMENT, rules.treatment_of(self.values)):
             raise ValueError(
                 f'These valuations are not those of the treatment "{self.treatment}". Remove one of the two.'
             )

@@ -6,8 +6,8 @@ from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession
 
 from seatlab.kit import payment
 from seatlab.kit.context import texts_of
-from seatlab.kit.markup import facts, join
-from seatlab.kit.pages import Page
+from seatlab.kit.markup import facts
+from seatlab.kit.pages import WordedPage
 from seatlab.kit.settings import GuestSettings, read
 
 doc = __doc__
@@ -37,7 +37,7 @@ def creating_session(subsession: Subsession) -> None:
     payment.set_up(subsession)
 
 
-class Payment(Page):
+class Payment(WordedPage):
     final = True
 
     @staticmethod
@@ -53,7 +53,7 @@ class Payment(Page):
             (t("earnings"), t.money(earnings, signed=True, cents=True)),
             (t("total" if total == exact else rounded), t.money(total, cents=True)),
         ]
-        return {"title": t("title"), "body": join(*payment.explanations(player), facts(rows), t("thanks"))}
+        return {"explanations": payment.explanations(player), "amounts": facts(rows)}
 
 
 page_sequence = [Payment]

@@ -1,46 +1,43 @@
 """Any symmetric 2x2 game, once or repeated: the prisoner's dilemma and the stag hunt, for instance."""
 
-from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession, models
+from functools import lru_cache
+from typing import Any
 
-from seatlab.kit import quiz
-from seatlab.kit.context import app_settings, settings_of
-from seatlab.kit.fields import exact_field
-from seatlab.kit.markup import Markup, callout
-from seatlab.kit.money import Money
-from seatlab.kit.pages import WaitPage
-from seatlab.kit.pairs import pages, session
-from seatlab.kit.pairs.settings import MAX_ROUNDS
+from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
+
+from seatlab.kit import context, fields, flow, money, quiz
+from seatlab.kit.pairs import framing, game
 from seatlab.kit.questions import Choice
 
-from . import content, rules
+from . import rules
 from .settings import Settings as Settings
 
 doc = __doc__
-GAME = content.TwoByTwo()
 SEAT_FIELDS = quiz.SEAT_FIELDS
-INTERNAL_FIELDS = [*quiz.internal_fields(questions=4), *session.INTERNAL_FIELDS]
+INTERNAL_FIELDS = game.INTERNAL_FIELDS
 PARTNER_FIELDS = {"partner_cooperate": "cooperate"}
 
 
 class C(BaseConstants):
     NAME_IN_URL = "choices"
     PLAYERS_PER_GROUP = None  # two, or one if the partner is only described
-    NUM_ROUNDS = MAX_ROUNDS
+    NUM_ROUNDS = game.MAX_ROUNDS  # a session gets only those that it plays
+    ACTIONS = (True, False)  # in the standard order
 
 
 class Subsession(BaseSubsession):
     game = models.StringField(doc="What the payoffs make: pd, stag_hunt, chicken, harmony or other.")
-    reward = exact_field("Each seat's payoff if both cooperate.")
-    sucker = exact_field("The payoff of a lone cooperator.")
-    temptation = exact_field("The payoff of a lone defector.")
-    punishment = exact_field("Each seat's payoff if both defect.")
+    reward = fields.exact_field("Each seat's payoff if both cooperate.")
+    sucker = fields.exact_field("The payoff of a lone cooperator.")
+    temptation = fields.exact_field("The payoff of a lone defector.")
+    punishment = fields.exact_field("Each seat's payoff if both defect.")
 
 
 class Group(BaseGroup):
     pass
 
 
-class Player(BasePlayer, session.PairFields):
+class Player(game.PairPlayer):
     cooperate = models.BooleanField(doc="1 for cooperating or hunting the stag, whatever its label.")
     partner_cooperate = models.BooleanField(doc="The partner's value of cooperate.")
     cooperate_label = models.StringField(doc="The label under which this seat saw cooperating.")
@@ -54,60 +51,111 @@ class Player(BasePlayer, session.PairFields):
     )
     quiz_1, quiz_2, quiz_3, quiz_4 = (quiz.answer_field() for _ in range(4))
 
+    def vars_for_templates(self) -> dict[str, Any]:
+        rows = cases(self.view)
+        return {"rows": rows, "first": rows[0][0]["choice"], "second": rows[1][0]["choice"]}
+
+    def quiz_items(self) -> list[quiz.QuizItem]:
+        payoffs, write = self.settings.payoffs, self.view.amount
+        return [
+            quiz.amount_item(case["t"]("quiz.question"), self.t("quiz.hint"), case["points"], payoffs, write)
+            for row in cases(self.view)
+            for case in row
+        ]
+
+    def outcome(self, view: framing.View) -> dict[str, object]:
+        return cells(view, self.cooperate, self.partner_cooperate)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {
+            "payoffs": {
+                name: money.json_number(each) for name, each in self.settings.payoffs._asdict().items()
+            },
+            "labels": {"cooperate": self.cooperate_label, "defect": self.defect_label},
+        }
+
+    def memory(self) -> dict[str, Any]:
+        return {"cooperate": self.cooperate, "partner_cooperate": self.partner_cooperate}
+
 
 def creating_session(subsession: Subsession) -> None:
-    if subsession.round_number > 1:
-        return
-    rounds, payoffs = session.set_up(subsession), app_settings(subsession).payoffs
-    shown = [shown_to(player) for player in rounds[0].players]
-    for each, players in rounds:
-        each.game = rules.game_of(payoffs)
-        each.reward, each.sucker, each.temptation, each.punishment = map(Money, payoffs)
-        session.fill(players, shown)
+    game.set_up(subsession)
+    payoffs = context.app_settings(subsession).payoffs
+    subsession.game = rules.game_of(payoffs)
+    for name, payoff in payoffs._asdict().items():
+        setattr(subsession, name, money.Money(payoff))
+    for player in subsession.get_players():
+        settings = player.settings
+        player.cooperate_label, player.defect_label = player.view.labels(2)
+        player.description_order = settings.described_in(player.option_order)
+        player.other_goal = settings.other_goal
+        player.should_cooperate = rules.should_cooperate(payoffs, settings.own_goal, settings.other_goal)
 
 
-def shown_to(player: Player) -> dict[str, object]:
-    _, settings, layout = view = session.view_of(player)
+@lru_cache(maxsize=1024)
+def names(view: framing.View) -> dict[bool, str]:
+    """What this seat calls each action. A view holds a seat's wording, settings, labels and order."""
+    return dict(zip(C.ACTIONS, view.names(2), strict=True))
+
+
+@lru_cache(maxsize=4096)
+def cells(view: framing.View, own: bool, other: bool) -> dict[str, object]:
     return {
-        **dict(zip(("cooperate_label", "defect_label"), view.labels(2), strict=True)),
-        "description_order": settings.described_in(layout.option_order),
-        "other_goal": settings.other_goal,
-        "should_cooperate": rules.should_cooperate(settings.payoffs, settings.own_goal, settings.other_goal),
+        "choice": names(view)[own],
+        "partner_choice": names(view)[other],
+        "payoff": view.amount(rules.payoff(view.settings.payoffs, own, other)),
+        "partner_payoff": view.amount(rules.payoff(view.settings.payoffs, other, own)),
     }
 
 
-class Choose(pages.Move):
-    game = GAME
+@lru_cache(maxsize=1024)
+def cases(view: framing.View) -> list[list[dict[str, Any]]]:
+    """The table of payoffs, in the order in which it is described to this seat."""
+
+    def case(own: bool, other: bool) -> dict[str, Any]:
+        shown, points = cells(view, own, other), rules.payoff(view.settings.payoffs, own, other)
+        theirs = view.t("table.other", payoff=shown["partner_payoff"])
+        return shown | {"t": view.filled(**shown), "theirs": theirs, "same": own == other, "points": points}
+
+    actions = framing.directed(C.ACTIONS, view.settings.described_in(view.arrangement.option_order))
+    return [[case(own, other) for other in actions] for own in actions]
+
+
+class Instructions(flow.InstructionsPage):
+    pass
+
+
+class Message(game.MessagePage):
+    pass
+
+
+class Choose(flow.MovePage):
     step = "choose.title"
+    form_fields = ["cooperate"]
 
-    @classmethod
-    def questions(cls, player: Player) -> list[Choice]:
-        return [content.question(session.view_of(player))]
+    @staticmethod
+    def questions(player: Player) -> list[Choice]:
+        view = player.view
+        label, options = view.t("choose.question"), view.ordered(list(names(view).items()))
+        return [Choice(field="cooperate", label=label, options=options, compact=True)]
 
 
-class WaitForPartner(WaitPage):
+class WaitForPartner(flow.RoundWaitPage):
     @staticmethod
     def is_displayed(player: Player) -> bool:
-        return session.is_played(player) and settings_of(player).seated
+        return player.settings.seated
 
     @staticmethod
     def after_all_players_arrive(group: Group) -> None:
-        players = group.get_players()
-        payoffs = settings_of(players[0]).payoffs
-        for player, partner in (players, players[::-1]):
-            player.partner_cooperate = partner.cooperate
-            session.pay(player, rules.payoff(payoffs, player.cooperate, partner.cooperate))
+        for player in group.get_players():
+            player.partner_cooperate = player.partner.cooperate
+            player.pay(rules.payoff(player.settings.payoffs, player.cooperate, player.partner_cooperate))
 
 
-class Results(pages.Results):
-    game = GAME
-
-    @classmethod
-    def summary(cls, player: Player) -> Markup:
-        view = session.view_of(player)
-        if view.settings.seated:
-            return super().summary(player)
-        return callout(view.t("recorded", choice=content.name_of(view, player.cooperate)))
+class Results(flow.ResultsPage):
+    @staticmethod
+    def vars_for_template(player: Player) -> dict[str, Any]:
+        return {"choice": names(player.view)[player.cooperate]}
 
 
-page_sequence = [*pages.opening_pages(GAME), Choose, WaitForPartner, Results]
+page_sequence = [Instructions, *quiz.PAGES, Message, game.WaitForMessages, Choose, WaitForPartner, Results]

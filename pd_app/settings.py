@@ -1,4 +1,4 @@
-"""The game's settings. Their defaults stand in the session configs, in seatlab/project.py."""
+"""The game's settings. Their defaults stand in game.toml."""
 
 from typing import Annotated, Self
 
@@ -48,6 +48,9 @@ class Settings(PairSettings):
 
     def described_in(self, option_order: str) -> str:
         return option_order if self.description_order == "as_options" else self.description_order
+
+    def goals(self) -> list[str]:
+        return super().goals() + ([f"other_goal.{self.other_goal}"] if self.other_goal != "none" else [])
 
     def claims(self) -> dict[str, bool]:
         return super().claims() | {f'other_goal = "{self.other_goal}"': self.other_goal != "none"}

@@ -1,30 +1,26 @@
 """Battle royale: players of unequal skill shoot in turn until one is left. A round is one player's turn."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession, models
+from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
 
-from seatlab.kit import quiz
-from seatlab.kit.context import app_settings, settings_of
-from seatlab.kit.draws import rng
-from seatlab.kit.groups import pages, session
-from seatlab.kit.groups.settings import MAX_ROUNDS
-from seatlab.kit.questions import Question
-from seatlab.kit.seating import session_info
+from seatlab.kit import context, draws, flow, markup, quiz, seating
+from seatlab.kit.groups import game, numbers
+from seatlab.kit.questions import Choice
 
-from . import content, rules
+from . import rules
 from .settings import Settings as Settings
 
 doc = __doc__
-CONTENT = content.Royale()
 SEAT_FIELDS = quiz.SEAT_FIELDS
-INTERNAL_FIELDS = session.INTERNAL_FIELDS
+INTERNAL_FIELDS = game.INTERNAL_FIELDS
 
 
 class C(BaseConstants):
     NAME_IN_URL = "contest"
     PLAYERS_PER_GROUP = None  # a setting
-    NUM_ROUNDS = MAX_ROUNDS
+    NUM_ROUNDS = game.MAX_ROUNDS  # a session gets only max_turns of them
 
 
 class Subsession(BaseSubsession):
@@ -32,10 +28,11 @@ class Subsession(BaseSubsession):
 
 
 class Group(BaseGroup):
-    pass
+    def get_shooter(self) -> "Player":
+        return next(player for player in self.get_players() if player.shooter)
 
 
-class Player(BasePlayer, session.GroupFields):
+class Player(game.GroupPlayer):
     hit_rate = models.IntegerField(doc="The chance that this seat's aimed shot hits, in percent.")
     luck = models.IntegerField(
         doc="Drawn always, from 1 to 100. An aimed shot hits if it is at most hit_rate."
@@ -46,12 +43,55 @@ class Player(BasePlayer, session.GroupFields):
         doc="1 if this seat was hit in this turn, be it by a default shot. It then has no further rows."
     )
 
+    def name_of(self, position: int) -> str:
+        return self.t("you" if position == self.id_in_group else "other", position=position)
+
+    def shot(self) -> str:
+        """What happened in this round."""
+        shooter, hit = self.group.get_shooter(), any(each.eliminated for each in self.group.get_players())
+        key = "wasted" if shooter.target == rules.NOBODY else "hit" if hit else "missed"
+        return self.t(
+            f"shot.{key}", shooter=self.name_of(shooter.id_in_group), target=self.name_of(shooter.target)
+        )
+
+    def rates(self) -> list[tuple[str, str]]:
+        t, rates = self.t, self.settings.hit_rates.items()
+        return [(t("other", position=position), t("rates.percent", rate=rate)) for position, rate in rates]
+
+    def vars_for_templates(self) -> dict[str, Any]:
+        own = {"position": self.id_in_group, "rate": self.hit_rate, "turn": self.round_number}
+        return own | {"turns": self.settings.max_turns, "prize": numbers.points(self.t, self.settings.prize)}
+
+    def quiz_items(self) -> list[quiz.QuizItem]:
+        def item(name: str, options: Sequence[str], right: int) -> quiz.QuizItem:
+            question = self.t(f"quiz.{name}.question", turns=self.settings.max_turns)
+            labels = [self.t(f"quiz.{name}.{option}") for option in options]
+            return quiz.QuizItem(question, labels, right, self.t(f"quiz.{name}.hint"))
+
+        return [
+            item("chance", ("target", "shooter", "half"), 1),
+            item("miss", ("nothing", "out", "again"), 0),
+            item("cap", ("nobody", "best", "shared"), 2),
+        ]
+
+    def history(self, rounds: Sequence["Player"]) -> markup.Markup:
+        t, rows = self.t, [(each.round_number, each.shot()) for each in rounds]
+        return markup.table(
+            t("history.caption"), [t("history.turn"), t("history.shot")], rows, style="events"
+        )
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "round": self.round_number,
+            "max_turns": self.settings.max_turns,
+            "position": self.id_in_group,
+            "hit_rates": [[each.id_in_group, each.hit_rate] for each in self.group.get_players()],
+        }
+
 
 def creating_session(subsession: Subsession) -> None:
-    if subsession.round_number > 1:
-        return
-    rates, seed = app_settings(subsession).hit_rates, session_info(subsession.session)["seed"]
-    for players in session.set_up(subsession, with_bench=True):
+    rates, seed = context.app_settings(subsession).hit_rates, seating.session_info(subsession.session)["seed"]
+    for players in game.set_up(subsession, with_bench=True):
         first = players[0]
         first.shooter = first.round_number == 1
         luck = draw_luck(seed, first.round_number, first.matching_group)
@@ -60,55 +100,57 @@ def creating_session(subsession: Subsession) -> None:
 
 
 def draw_luck(seed: int, turn: int, group: int) -> int:
-    return rng(seed, "luck", turn, group).randint(1, 100)
+    return draws.rng(seed, "luck", turn, group).randint(1, 100)
 
 
-class Shoot(pages.Move):
-    content = CONTENT
+class Instructions(flow.InstructionsPage):
+    pass
+
+
+class Shoot(flow.MovePage):
     step = "shoot.title"
-    body = staticmethod(CONTENT.situation)
+    form_fields = ["target"]
 
     @staticmethod
     def is_displayed(player: Player) -> bool:
         return player.shooter
 
-    @classmethod
-    def questions(cls, player: Player) -> list[Question]:
-        return [CONTENT.question(player)]
-
     @staticmethod
-    def js_vars(player: Player) -> dict[str, Any]:
-        return {
-            "round": player.round_number,
-            "max_turns": settings_of(player).max_turns,
-            "position": player.id_in_group,
-            "hit_rates": [[each.id_in_group, each.hit_rate] for each in player.group.get_players()],
-        }
+    def questions(player: Player) -> list[Choice]:
+        t, rates = player.t, {other.id_in_group: other.hit_rate for other in player.get_others_in_group()}
+        options = [(position, t("shoot.aim", position=position, rate=rates[position])) for position in rates]
+        options.append((rules.NOBODY, t("shoot.miss")))
+        refusal = t("shoot.refused", positions=", ".join(map(str, rates)))
+        return [Choice(field="target", label=t("shoot.question"), options=options, refusal=refusal)]
 
 
-class WaitForShot(pages.WaitForGroup):
+class WaitForShot(flow.RoundWaitPage):
     @staticmethod
     def after_all_players_arrive(group: Group) -> None:
-        players, turn = group.get_players(), group.round_number
-        shooter = content.shooter_among(players)
-        settings, hit = settings_of(shooter), rules.hits(shooter.target, shooter.hit_rate, shooter.luck)
+        players, turn, shooter = group.get_players(), group.round_number, group.get_shooter()
+        settings, hit = shooter.settings, rules.hits(shooter.target, shooter.hit_rate, shooter.luck)
         left = {
             each.id_in_group: each for each in players if not (hit and each.id_in_group == shooter.target)
         }
         for player in players:
             player.eliminated = player.id_in_group not in left
-            session.pay(
-                player, rules.payoff(player.id_in_group, left, turn, settings.max_turns, settings.prize)
-            )
+            player.pay(rules.payoff(player.id_in_group, left, turn, settings.max_turns, settings.prize))
         if not rules.is_over(left, turn, settings.max_turns):
             following = rules.next_shooter(shooter.id_in_group, left)
-            for player in session.go_on(left.values()):
+            for player in game.go_on(left.values()):
                 player.shooter = player.id_in_group == following
 
 
-class Results(pages.Results):
-    content = CONTENT
-    body = staticmethod(CONTENT.results)
+class Results(flow.ResultsPage):
+    @staticmethod
+    def vars_for_template(player: Player) -> dict[str, Any]:
+        left = [each.id_in_group for each in player.group.get_players() if not each.eliminated]
+        return {
+            "count": len(left),
+            "positions": ", ".join(map(str, left)),
+            "shooter": player.name_of(rules.next_shooter(player.group.get_shooter().id_in_group, left)),
+            "payoff": numbers.points(player.t, player.payoff),
+        }
 
 
-page_sequence = [*pages.opening_pages(CONTENT), Shoot, WaitForShot, Results]
+page_sequence = [Instructions, *quiz.PAGES, Shoot, WaitForShot, Results]

@@ -1,4 +1,4 @@
-"""The game's settings. Their defaults stand in the session config, in seatlab/project.py."""
+"""The game's settings. Their defaults stand in game.toml."""
 
 from typing import Annotated, Self
 

@@ -15,7 +15,7 @@ from data_export.importers.otree_exports import import_otree
 from data_export.importers.otree_rows import PAGE_TIMES, Export, read_page_times
 from data_export.importers.recording import App, Recording
 from seatlab.bridge.startup import load_project
-from seatlab.project import FLIPVOTE
+from seatlab.kit.configs import built_in_configs
 from seatlab.storage.folder import Folder
 
 _LAB, _EXPORT, _TIMES = "lab", "export", "page times"
@@ -97,11 +97,12 @@ def _read(tables: list[tuple[str, Table]], app: str | None) -> Recording:
         known = _Apps()
         from seatlab.bridge.catalog import settings_class
 
-        for name in (name for name in FLIPVOTE["app_sequence"] if not settings_class(name)):
+        [apps] = [config["app_sequence"] for config in built_in_configs() if config["name"] == lab.CONFIG]
+        for name in (name for name in apps if not settings_class(name)):
             raise SeatlabError(
                 f"This project has a {name} of its own. Import the lab file from another folder."
             )
-        return lab.import_lab(labs[0], {name: known[name] for name in FLIPVOTE["app_sequence"]})
+        return lab.import_lab(labs[0], {name: known[name] for name in apps})
     if labs or not exports or len(times) > 1:
         raise SeatlabError(
             "Name either the lab file alone, or oTree's wide or per-app exports with at most one file of "

@@ -6,9 +6,10 @@ from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession, models
 
-from seatlab.kit.context import app_of, app_settings, settings_of, texts_of
+from seatlab.kit.context import app_of, app_settings, settings_of
+from seatlab.kit.contract import CONSENT_APP, PAYMENT_APP
 from seatlab.kit.draws import rng
-from seatlab.kit.pages import Page, next_app
+from seatlab.kit.pages import WordedPage
 from seatlab.kit.seating import MatchingFields, seat_kind, session_info
 
 from . import content, rules
@@ -28,7 +29,7 @@ _FOR_EACH_ITEM = {
     ),
 }
 NUMBERED_FIELDS = list(_FOR_EACH_ITEM)
-_NO_GAMES = {"consent_app", "survey_app", "payment_app"}
+_NO_GAMES = {CONSENT_APP, __name__, PAYMENT_APP}
 
 
 class C(BaseConstants):
@@ -118,7 +119,7 @@ def items_of(player: Player) -> list[str]:
     return list(filter(None, names))
 
 
-class Statements(Page):
+class Statements(WordedPage):
     long = True
     # Every field that it can ask for; `questions` picks those of a page.
     form_fields = [f"response_{number + 1}" for number in range(MOST_ON_A_PAGE)]
@@ -126,32 +127,22 @@ class Statements(Page):
     @staticmethod
     def is_displayed(player: Player) -> bool:
         """A game's strategy has nothing to say about itself."""
-        is_strategy = seat_kind(player) == "scripted" and is_with_a_game(player)
-        return player.field_maybe_none("item_1") is not None and not is_strategy
+        return not (seat_kind(player) == "scripted" and is_with_a_game(player))
 
-    @classmethod
-    def questions(cls, player: Player) -> list[content.Statement]:
+    @staticmethod
+    def questions(player: Player) -> list[content.Statement]:
         return content.statements(settings_of(player), items_of(player))
 
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
-        t, settings, page = texts_of(player), settings_of(player), player.round_number
-        return {
-            "title": t("title_of_several", page=page, pages=settings.pages)
-            if settings.pages > 1
-            else t("title"),
-            "body": content.introduction(settings),
-            "progress": 100 * (page - 1) // settings.pages,
-        }
+        settings, page = settings_of(player), player.round_number
+        place = {"page": page, "pages": settings.pages, "progress": 100 * (page - 1) // settings.pages}
+        return content.introduction(settings) | place
 
     @staticmethod
     def js_vars(player: Player) -> dict[str, Any]:
         is_script = seat_kind(player) == "scripted"
         return {"items": items_of(player), "scale_points": player.scale_points} if is_script else {}
-
-    @staticmethod
-    def app_after_this_page(player: Player, upcoming_apps: list[str]) -> str | None:
-        return next_app(upcoming_apps) if player.round_number == settings_of(player).pages else None
 
 
 page_sequence = [Statements]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seatlab.kit.markup import Markup, join
-from seatlab.kit.questions import Choice, Option
+from seatlab.kit.markup import Markup, escape
+from seatlab.kit.questions import Choice
 
 from . import rules
 from .settings import WORDS, Settings
@@ -18,31 +18,32 @@ class Statement(Choice):
 
     def html(self, posted: str | None, error: str) -> Markup:
         style = "likert" if self.compact else "likert in-words"
-        return _in_language(self.language, style, super().html(posted, error))
+        language = _language_attributes(self.language)
+        return Markup('<div class="{}" {}>{}</div>').format(style, language, super().html(posted, error))
 
 
-def _in_language(language: str, style: str, body: Markup) -> Markup:
+def _language_attributes(language: str) -> Markup:
     direction = "rtl" if language.partition("-")[0] in _RIGHT_TO_LEFT else "ltr"
-    return Markup('<div class="{}" lang="{}" dir="{}">{}</div>').format(style, language, direction, body)
+    return Markup('lang="{}" dir="{}"').format(language, direction)
 
 
-def _options(settings: Settings) -> list[Option]:
+def _options(settings: Settings) -> list[tuple[int, str]]:
     meanings = settings.phrasing.options
     responses = rules.responses_shown(len(meanings), settings.scale_order)
     if settings.label_style == WORDS:
-        return [Option(response, meanings[response - 1]) for response in responses]
-    return list(map(Option, responses, rules.MARKS[settings.label_style]))
+        return [(response, meanings[response - 1]) for response in responses]
+    return list(zip(responses, rules.MARKS[settings.label_style], strict=False))
 
 
-def introduction(settings: Settings) -> Markup:
+def introduction(settings: Settings) -> dict[str, object]:
     """The instruction and, where the options are only marks, what each of them means."""
     instruction, meanings, _ = settings.phrasing
-    text = _in_language(settings.item_language, "likert", Markup("<p>{}</p>").format(instruction))
-    if settings.label_style == WORDS:
-        return text
-    entry = Markup("<li><bdi>{}</bdi> = {}</li>")
-    key = join(*(entry.format(mark, meanings[response - 1]) for response, mark in _options(settings)))
-    return text + _in_language(settings.item_language, "scale-key", Markup("<ul>{}</ul>").format(key))
+    key = [(mark, escape(meanings[response - 1])) for response, mark in _options(settings)]
+    return {
+        "language": _language_attributes(settings.item_language),
+        "instruction": escape(instruction),
+        "scale_key": [] if settings.label_style == WORDS else key,
+    }
 
 
 def statements(settings: Settings, items: Sequence[str]) -> list[Statement]:

@@ -1,4 +1,4 @@
-"""The questionnaire's settings. Their defaults are SURVEY_SETTINGS, in seatlab/project.py."""
+"""The questionnaire's settings. Their defaults stand in game.toml."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -7,13 +7,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from seatlab.kit.configs import configs_of
 from seatlab.kit.contract import FILE_CONTENTS
 from seatlab.kit.settings import GuestSettings, one_of
-from seatlab.project import SURVEY_SETTINGS
 
 from . import rules
 from .instrument import Instrument, Phrasing
 
+_DEFAULTS = configs_of(Path(__file__).parent)[0]
 EXAMPLE = "example"
 WORDS = "words"
 MOST_PAGES = 100
@@ -45,7 +46,7 @@ class Settings(GuestSettings):
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A user's own session config needs none of these keys."""
-        values = SURVEY_SETTINGS | given
+        values = {name: _DEFAULTS[name] for name in cls.model_fields if name in _DEFAULTS} | given
         return values | {"item_language": values["item_language"] or values.get("language", "en")}
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 APPS = sorted(path.name for path in ROOT.glob("*_app"))
 # Games also run on plain oTree, where the bridge is not loaded.
 PATCHES_FOR_GAMES = "seatlab.kit.currency imports otree"
+BRIDGE_FOR_KIT = ("seatlab.bridge.roles", "seatlab.bridge.rounds")  # they import nothing of ours
 # From the bottom up. A part may import those on earlier lines, and none on its own.
 LAYERS = {
     "seatlab": [
@@ -26,6 +27,7 @@ LAYERS = {
         "__main__",
     ],
     "seatlab.bridge": [
+        "roles rounds",
         "catalog named_files",
         "fingerprint",
         "questioning monitor embed",
@@ -43,7 +45,8 @@ LAYERS = {
     ],
     "data_export": [
         "errors",
-        "files game_rules",
+        "files",
+        "game_rules",
         "numbers",
         "dataset",
         "formats importers exhibits",
@@ -98,6 +101,7 @@ def test_each_part_imports_only_those_below_it(package):
         line
         for part in height
         for line in offending(part, [other for other in height if height[other] >= height[part]], [part])
+        if not (part == "seatlab.kit" and within(line.split()[-1], *BRIDGE_FOR_KIT))
     ]
     assert found == []
 
@@ -115,6 +119,11 @@ def test_a_package_has_a_dozen_loose_modules_at_most(package):
     assert len(list((ROOT / package).glob("*.py"))) <= 12
 
 
+@pytest.mark.parametrize("module", BRIDGE_FOR_KIT)
+def test_what_the_kit_takes_from_the_bridge_knows_only_otree(module):
+    assert offending(module, ["seatlab", "llm_bots", "data_export"]) == []
+
+
 def test_bots_know_no_game_no_otree_and_no_lab():
     assert offending("llm_bots", ["otree", "seatlab", "data_export", *APPS]) == []
 
@@ -126,7 +135,9 @@ def test_analyses_read_datasets_only():
 @pytest.mark.parametrize("package", [*APPS, "seatlab.kit"])
 def test_games_know_only_otrees_interface_and_the_kit(package):
     plumbing = ["data_export.errors", "data_export.files", "llm_bots.prompts.template"]
-    allowed = [package, "otree.api", "seatlab.kit", "seatlab.project", *plumbing]
+    allowed = [package, "otree.api", "seatlab.kit", *plumbing]
+    if package == "seatlab.kit":
+        allowed += [*BRIDGE_FOR_KIT, "data_export.game_rules"]
     found = offending(package, ["otree", "llm_bots", "data_export", "seatlab", *APPS], allowed)
     assert [line for line in found if not line.startswith(PATCHES_FOR_GAMES)] == []
 

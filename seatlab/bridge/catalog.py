@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -17,14 +17,14 @@ from otree.settings import OTREE_APPS
 from sqlalchemy import types
 
 from data_export.dataset.layout import stem_of
+from seatlab.bridge.rounds import pages_in_use
 from seatlab.kit import payment
-from seatlab.kit.contract import AppSettings
+from seatlab.kit.configs import add_ons
+from seatlab.kit.contract import PAYMENT_APP, AppSettings
 from seatlab.kit.money import Money
-from seatlab.project import SURVEY_SETTINGS
 
 # Added to every session config, so that oTree's own "create session" form can seat bots.
 BOT_FIELDS = {"bot_seats": 0, "bot_agent": "scripted:random"}
-SURVEY_APP, _PAYMENT_APP = "survey_app", "payment_app"
 
 _FIELD_TYPES = (
     (types.Boolean, "boolean"),
@@ -42,19 +42,23 @@ def all_apps() -> list[str]:
 
 
 def app_sequence(config: str, settings: Mapping[str, Any] | None = None) -> list[str]:
-    """Settings that name an instrument add the questionnaire: last, or just before the payment."""
+    """An add-on that the settings ask for comes last, or just before the payment."""
     apps = list(SESSION_CONFIGS_DICT[config]["app_sequence"])
-    if (settings or {}).get("instrument") and survey_settings(config) and SURVEY_APP not in apps:
-        apps.insert(apps.index(_PAYMENT_APP) if _PAYMENT_APP in apps else len(apps), SURVEY_APP)
+    for app, add_on in add_ons_for(config).items():
+        if (settings or {}).get(add_on["setting"]) and app not in apps:
+            apps.insert(apps.index(PAYMENT_APP) if PAYMENT_APP in apps else len(apps), app)
     return apps
 
 
-def survey_settings(config: str) -> dict[str, Any]:
-    """The questionnaire's settings, which a study may give to a session config that lacks them."""
+def add_ons_for(config: str) -> dict[str, Mapping[str, Any]]:
+    """A project may have an app of its own under an add-on's name, and a config a setting of its own."""
     own = SESSION_CONFIGS_DICT[config]
-    means_another_thing = "instrument" in own and SURVEY_APP not in own["app_sequence"]
-    is_ours = SURVEY_APP in OTREE_APPS and settings_class(SURVEY_APP)  # many projects have one of their own
-    return SURVEY_SETTINGS if is_ours and not means_another_thing else {}
+    return {
+        app: add_on
+        for app, add_on in add_ons().items()
+        if app in OTREE_APPS and settings_class(app)
+        if app in own["app_sequence"] or add_on["setting"] not in own
+    }
 
 
 def default_settings(config: str) -> dict[str, Any]:
@@ -64,8 +68,9 @@ def default_settings(config: str) -> dict[str, Any]:
 
 
 def known_settings(config: str) -> dict[str, Any]:
-    """The config's own settings, and those of a questionnaire that may follow it."""
-    return survey_settings(config) | default_settings(config)
+    """The config's own settings, and those of the add-ons that may follow it."""
+    added = {key: value for each in add_ons_for(config).values() for key, value in each["defaults"].items()}
+    return added | default_settings(config)
 
 
 def plain_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -133,7 +138,7 @@ class SessionConfig:
         layout, places = [], payment.places(self.settings | {"app_sequence": self.apps})
         for app in self.apps:
             needed = self.checked[app].rounds_needed(seed) if app in self.checked else None
-            pages = common.get_pages_module(app).page_sequence
+            pages = pages_in_use(app, self.settings)
             layout.append(
                 {
                     "app": app,
@@ -169,13 +174,21 @@ def currency_change(session_id: int) -> str | None:
     return None
 
 
+def pages_of(app: str, names: Collection[str]) -> list[Any]:
+    """Today's pages for a session whose layout has these."""
+    pages = common.get_pages_module(app).page_sequence
+    return pages_in_use(
+        app, {getattr(page, "only_with", ""): True for page in pages if page.__name__ in names}
+    )
+
+
 def layout_change(layout: list[dict[str, Any]]) -> str | None:
     """Why a session made with this layout cannot go on with today's code."""
     for entry in layout:
         app = entry["app"]
         if app not in OTREE_APPS:
             return f"{app} is no longer in the project"
-        if entry["pages"] != [page.__name__ for page in common.get_pages_module(app).page_sequence]:
+        if entry["pages"] != [page.__name__ for page in pages_of(app, entry["pages"])]:
             return f"the pages of {app} have changed"
         rounds = common.get_builtin_constant(app, "num_rounds")
         if entry["rounds"] > rounds or (entry["all_rounds"] and entry["rounds"] != rounds):

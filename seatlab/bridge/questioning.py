@@ -5,22 +5,9 @@ from typing import Any
 from otree import common
 from otree.api import Page
 
-from data_export.game_rules import rules_of
-from data_export.importers import lab
 from data_export.importers.recording import App, FormPage
 from seatlab.bridge import catalog
 from seatlab.kit import pages, quiz
-
-# Built-in pages make their questions in a running session. These are the fields that each can ask for.
-BUILT_IN_PAGES = {
-    "consent_app": {"Consent": ["consent"]},
-    lab.APP: {"PracticeReport": ["practice_report"], "PracticeVote": ["practice_vote"], **lab.PAGES},
-    "crowd_app": {"Decide": ["action"]},
-    "royale_app": {"Shoot": ["target"]},
-    "pirate_app": {"Propose": rules_of("pirate_app").SHARE_FIELDS, "Vote": ["accept"]},
-    "pd_app": {"Message": ["message"], "Choose": ["cooperate"]},
-    "split_app": {"Message": ["message"], "Offer": ["offer"], "Respond": ["accept"]},
-}
 
 
 def describe_app(app: str) -> App:
@@ -39,9 +26,9 @@ def describe_app(app: str) -> App:
 
 
 def _asks(page: Any) -> bool:
-    if issubclass(page, pages.Page):
+    if issubclass(page, pages.WordedPage):
         # An export holds only the last of a quiz's attempts.
-        return _overrides(page, "questions", pages.Page) and not issubclass(page, quiz.Attempt)
+        return _overrides(page, "questions", pages.WordedPage) and not issubclass(page, quiz.Quiz)
     return issubclass(page, Page) and bool(page.form_model)
 
 
@@ -50,8 +37,8 @@ def _overrides(page: type, name: str, base: type) -> bool:
 
 
 def _form_page(app: str, page: Any) -> FormPage:
-    if issubclass(page, pages.Page):
-        names = page.form_fields or BUILT_IN_PAGES.get(app, {}).get(page.__name__)
+    if issubclass(page, pages.WordedPage):
+        names = page.form_fields or None
     else:
         names = None if _overrides(page, "get_form_fields", Page) else page.form_fields
     # Apps from before oTree 5 give the model's class.

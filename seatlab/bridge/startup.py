@@ -72,6 +72,7 @@ def _import_otree(project: Path | None, secret_key: str) -> None:
     if project is None:
         sys.path[:] = search_path  # oTree adds the working folder, whose files could shadow our apps
     settings.DEBUG = False  # debug pages print other players' private values
+    settings.RUN_BY_SEATLAB = True
     settings.AUTH_LEVEL = "STUDY"
     settings.SECRET_KEY = secret_key
     settings.ADMIN_USERNAME = getattr(settings, "ADMIN_USERNAME", "") or "admin"

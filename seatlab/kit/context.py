@@ -1,12 +1,14 @@
 """From a player to the settings and wording of its seat."""
 
 import sys
+from collections.abc import Mapping
 from functools import lru_cache
 from random import Random
 from typing import Any
 
 from otree.api import BasePlayer, BaseSubsession
 
+from .contract import AppSettings
 from .draws import rng
 from .seating import seat_info, session_info
 from .settings import read
@@ -22,6 +24,12 @@ def app_of(row: BasePlayer | BaseSubsession) -> str:
 def app_settings(subsession: BaseSubsession) -> Any:
     """An instance of the app's `Settings`, as they hold for the whole session."""
     return read(sys.modules[app_of(subsession)].Settings, subsession.session.config)
+
+
+def rounds_needed(app: str, config: Mapping[str, Any], seed: int) -> int | None:
+    kind = getattr(sys.modules[app], "Settings", None)
+    is_ours = isinstance(kind, type) and issubclass(kind, AppSettings)
+    return read(kind, config).rounds_needed(seed) if kind and is_ours else None
 
 
 def settings_of(player: BasePlayer) -> Any:

@@ -21,12 +21,17 @@ from typing import Any, ClassVar, Literal, NotRequired, TypedDict
 from pydantic import BaseModel, ConfigDict
 
 KEY = "seatlab"
+CONSENT_APP, PAYMENT_APP = "consent_app", "payment_app"  # they frame a game
 # An app sets this participant var to True to have the person replaced and paid the show-up fee.
 DECLINED = "seatlab_declined"
 # In a replay, this session var holds what `draws_of` in the app's `replay` module made of the dataset.
 RECORDED_DRAWS = "seatlab_recorded_draws"
 # Seatlab replaces the value of each of AppSettings.file_settings by a key to this: "NAME#DIGEST".
 FILE_CONTENTS: dict[str, str] = {}
+
+# The kit's quiz results are no form fields, so in the dataset they take the sources of its answers.
+QUIZ_RESULTS = ("quiz_attempts", "quiz_score", "quiz_passed")
+QUIZ_ANSWERS = tuple(f"quiz_{number}" for number in range(1, 10))
 
 SeatKind = Literal["human", "llm", "scripted"]
 
@@ -55,6 +60,7 @@ class AppSettings(BaseModel):
     model_config = ConfigDict(extra="ignore", frozen=True, allow_inf_nan=False)
     per_seat: ClassVar[frozenset[str]] = frozenset()  # settings that may differ from seat to seat
     file_settings: ClassVar[frozenset[str]] = frozenset()  # settings that name a file, which read_file reads
+    rehearsed_answers: ClassVar[dict[str, str]] = {}  # for a rehearsal, where random ones would end it
 
     @classmethod
     def read_file(cls, name: str, locate: Callable[[str], Path]) -> str:
@@ -73,7 +79,7 @@ class AppSettings(BaseModel):
         return None
 
     def rounds_needed(self, seed: int) -> int | None:
-        """How many of C.NUM_ROUNDS this session plays. Seatlab creates no others."""
+        """How many of C.NUM_ROUNDS this session plays. No others are created."""
         return None
 
     def has_payoffs(self) -> bool:

@@ -21,10 +21,6 @@ def notice(text: object) -> Markup:
     return Markup('<p class="notice">{}</p>').format(text)
 
 
-def bullets(items: Iterable[object]) -> Markup:
-    return Markup("<ul>{}</ul>").format(join(*(Markup("<li>{}</li>").format(item) for item in items)))
-
-
 def callout(text: object) -> Markup:
     return Markup('<p class="callout">{}</p>').format(text)
 

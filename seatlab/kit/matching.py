@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .draws import rng
 
 
-class Seat(NamedTuple):
+class Entrant(NamedTuple):
     number: int
     person: bool = False
     position: int | None = None  # a fixed id_in_group
@@ -32,7 +32,7 @@ def matching_group_sizes(seats: int, group_size: int, wanted: Sequence[int]) -> 
 
 
 def draw_groups(
-    seed: int, period: int, seats: Sequence[Seat], sizes: Sequence[int], group_size: int, stratified: bool
+    seed: int, period: int, seats: Sequence[Entrant], sizes: Sequence[int], group_size: int, stratified: bool
 ) -> list[list[int]]:
     """The seat numbers of every group, in order of position.
 
@@ -50,7 +50,7 @@ def draw_groups(
     return groups
 
 
-def _check_people_divide(members: Sequence[Seat], groups: int) -> None:
+def _check_people_divide(members: Sequence[Entrant], groups: int) -> None:
     people = sum(seat.person for seat in members)
     if people % groups:
         raise ValueError(
@@ -59,7 +59,7 @@ def _check_people_divide(members: Sequence[Seat], groups: int) -> None:
         )
 
 
-def _by_position(members: Sequence[Seat], group_size: int, generator: Random) -> list[list[Seat]]:
+def _by_position(members: Sequence[Entrant], group_size: int, generator: Random) -> list[list[Entrant]]:
     """One column of seats for each position. Seats without a fixed one get it by lot, whatever their kind."""
     groups = len(members) // group_size
     for position, count in Counter(seat.position for seat in members if seat.position is not None).items():
@@ -79,7 +79,7 @@ def _by_position(members: Sequence[Seat], group_size: int, generator: Random) ->
     return columns
 
 
-def _deal(columns: list[list[Seat]], stratified: bool, generator: Random) -> list[list[int]]:
+def _deal(columns: list[list[Entrant]], stratified: bool, generator: Random) -> list[list[int]]:
     if stratified:
         # People are dealt round the groups like cards: each column starts where the last one's people ended.
         dealt = 0

@@ -34,10 +34,6 @@ def set_up(subsession: BaseSubsession) -> None:
         session.config = {**session.config, "participation_fee": Money(fee)}
 
 
-def require_exact_currency() -> None:
-    """Games no longer depend on the project's currency."""
-
-
 def settle(player: BasePlayer, payoff: Decimal, owed: Decimal | None = None, explanation: str = "") -> None:
     """Records the round's result. Calling it twice does no harm.
 
@@ -71,10 +67,6 @@ def places(config: Config) -> int:
 def payable(amount: Decimal, config: Config) -> Decimal:
     """Rounds half up, and keeps the amount's currency class."""
     return type(amount)(amount.quantize(Decimal(1).scaleb(-places(config)), ROUND_HALF_UP))
-
-
-def to_cents(amount: Decimal) -> Decimal:
-    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def own_apps(apps: Sequence[str]) -> list[str]:

@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from .markup import Markup, join
 from .wording import Texts
 
 
-class Option(NamedTuple):
-    value: Any  # as the field stores it; None for "no answer"
-    label: str
-
-
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class FormQuestion:
     field: str
     label: str
     required: bool = True  # an optional question needs a field with blank=True
+    refusal: Markup | None = None  # in place of the usual complaint
 
     def accepts(self, value: Any) -> bool:
         raise NotImplementedError
@@ -53,19 +49,19 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice(Question):
-    options: Sequence[Option]
+class Choice(FormQuestion):
+    options: Sequence[tuple[Any, str]]  # each a stored value and its label; None is "no answer"
     note: str = ""  # shown between the question and its options
     compact: bool = False  # short options, side by side
 
     def accepts(self, value: Any) -> bool:
-        return any(value == option.value for option in self.options)
+        return any(value == offered for offered, _ in self.options)
 
     def complaint(self, t: Texts) -> Markup:
         return t("kit.form.choose")
 
     def draw(self, generator: Random) -> Any:
-        return generator.choice(self.options).value
+        return generator.choice(self.options)[0]
 
     def html(self, posted: str | None, error: str) -> Markup:
         attributes = self._attributes(error)
@@ -80,23 +76,16 @@ class Choice(Question):
         )
 
     def _radio(self, number: int, attributes: Markup, posted: str | None) -> Markup:
-        option = self.options[number]
-        value = "" if option.value is None else str(option.value)
+        stored, label = self.options[number]
+        value = "" if stored is None else str(stored)
         return Markup(
             '<div class="option"><input type="radio" id="id_{0}-{1}" {2} value="{3}"{4}>'
             '<label for="id_{0}-{1}">{5}</label></div>'
-        ).format(
-            self.field,
-            number,
-            attributes,
-            value,
-            " checked" if value == posted else "",
-            option.label,
-        )
+        ).format(self.field, number, attributes, value, " checked" if value == posted else "", label)
 
 
 @dataclass(frozen=True, kw_only=True)
-class WholeNumber(Question):
+class WholeNumber(FormQuestion):
     minimum: int
     maximum: int
 
@@ -115,7 +104,7 @@ class WholeNumber(Question):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShortText(Question):
+class ShortText(FormQuestion):
     max_length: int
     wide: bool = False
 

@@ -4,20 +4,24 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from otree.api import BasePlayer, models
+from otree.api import models
 
-from .context import settings_of, texts_of
+from .contract import QUIZ_ANSWERS, QUIZ_RESULTS
 from .fields import shared
+from .flow import GamePage, GamePlayer
 from .markup import Markup, join, notice
-from .pages import Page
-from .questions import Choice, Option
+from .pages import TEMPLATES
+from .questions import Choice
 from .seating import seat_kind
 
 ATTEMPTS = 3
-SEAT_FIELDS = ["quiz_attempts", "quiz_score", "quiz_passed"]
+SEAT_FIELDS = list(QUIZ_RESULTS)
+INTERNAL_FIELDS = ["quiz_open", *QUIZ_ANSWERS]
 
 
-class Item(NamedTuple):
+class QuizItem(NamedTuple):
+    """Its texts are Markup, as `t` gives it."""
+
     question: str
     options: Sequence[str]
     right: int  # an index into options
@@ -41,64 +45,53 @@ class QuizFields:
 
 def amount_item(
     question: str, hint: str, right: Decimal, wrong: Iterable[Decimal], write: Callable[[Decimal], str]
-) -> Item:
+) -> QuizItem:
     """Offers the right amount and the first three others that differ, in ascending order."""
     amounts = sorted(list(dict.fromkeys([right, *wrong]))[:4])
-    return Item(question, list(map(write, amounts)), amounts.index(right), hint)
-
-
-def internal_fields(questions: int) -> list[str]:
-    return ["quiz_open", *(f"quiz_{number + 1}" for number in range(questions))]
+    return QuizItem(question, list(map(write, amounts)), amounts.index(right), hint)
 
 
 def answer_field() -> Any:
     return models.IntegerField(doc="Answer to a comprehension question: the option's place, from 1.")
 
 
-class _QuizPage(Page):
+def _takes_quiz(player: GamePlayer) -> bool:
+    return player.round_number == 1 and player.settings.quiz and seat_kind(player) != "scripted"
+
+
+class Quiz(GamePage):
+    """One attempt, so a page_sequence has it three times."""
+
+    template_name = f"{TEMPLATES}/Quiz.html"
     long = True
-    items: Callable[[BasePlayer], Sequence[Item]]
 
     @staticmethod
-    def is_displayed(player: BasePlayer) -> bool:
-        return player.round_number == 1 and settings_of(player).quiz and seat_kind(player) != "scripted"
+    def is_displayed(player: GamePlayer) -> bool:
+        return _takes_quiz(player) and player.field_maybe_none("quiz_passed") is None
 
-
-class Attempt(_QuizPage):
-    reference: Callable[[BasePlayer], str]
-
-    @classmethod
-    def is_displayed(cls, player: BasePlayer) -> bool:
-        return super().is_displayed(player) and player.field_maybe_none("quiz_passed") is None
-
-    @classmethod
-    def questions(cls, player: BasePlayer) -> list[Choice]:
+    @staticmethod
+    def questions(player: GamePlayer) -> list[Choice]:
+        items = dict(enumerate(player.quiz_items(), 1))
+        if _attempts(player):
+            items = {number: items[number] for number in map(int, player.quiz_open.split())}
         return [
             Choice(
                 field=f"quiz_{number}",
                 label=join(f"{shown}. ", item.question),
-                options=[Option(place, label) for place, label in enumerate(item.options, 1)],
+                options=list(enumerate(item.options, 1)),
                 note=_feedback(player, number, item),
                 compact=all(len(Markup(label).striptags()) < 12 for label in item.options),
             )
-            for shown, (number, item) in enumerate(cls._open_items(player), 1)
+            for shown, (number, item) in enumerate(items.items(), 1)
         ]
 
-    @classmethod
-    def _open_items(cls, player: BasePlayer) -> list[tuple[int, Item]]:
-        items = cls.items(player)
-        numbers = map(int, player.quiz_open.split()) if _attempts(player) else range(1, len(items) + 1)
-        return [(number, items[number - 1]) for number in numbers]
+    @staticmethod
+    def vars_for_template(player: GamePlayer) -> dict[str, Any]:
+        return {"attempt": _attempts(player) + 1, "attempts": ATTEMPTS}
 
     @classmethod
-    def vars_for_template(cls, player: BasePlayer) -> dict[str, Any]:
-        t, made = texts_of(player), _attempts(player)
-        body = t("kit.quiz.again" if made else "kit.quiz.intro", attempt=made + 1, attempts=ATTEMPTS)
-        return {"title": t("kit.quiz.title"), "body": body, "reference": cls.reference(player)}
-
-    @classmethod
-    def before_next_page(cls, player: BasePlayer, timeout_happened: bool) -> None:
-        items = cls.items(player)
+    def before_next_page(cls, player: GamePlayer, timeout_happened: bool) -> None:
+        items = player.quiz_items()
         if timeout_happened:
             super().before_next_page(player, timeout_happened)
             player.quiz_attempts, player.quiz_passed = _attempts(player), False
@@ -112,38 +105,32 @@ class Attempt(_QuizPage):
             player.quiz_passed = not wrong
 
 
-class Solutions(_QuizPage):
-    @classmethod
-    def vars_for_template(cls, player: BasePlayer) -> dict[str, Any]:
-        t = texts_of(player)
-        entry = Markup('<li><p>{}</p><p class="solution">{}</p><p class="hint">{}</p></li>')
-        entries = (
-            entry.format(item.question, t("kit.quiz.solution", answer=item.options[item.right]), item.hint)
-            for item in cls.items(player)
-        )
-        verdict = t("kit.quiz.passed" if player.quiz_passed else "kit.quiz.not_passed")
-        body = verdict + Markup('<ol class="solutions">{}</ol>').format(join(*entries))
-        return {"title": t("kit.quiz.solutions"), "body": body}
+class QuizSolutions(GamePage):
+    template_name = f"{TEMPLATES}/QuizSolutions.html"
+    long = True
+    is_displayed = staticmethod(_takes_quiz)
+
+    @staticmethod
+    def vars_for_template(player: GamePlayer) -> dict[str, Any]:
+        t, items = player.t, player.quiz_items()
+        return {
+            "solutions": [(each, t("kit.quiz.solution", answer=each.options[each.right])) for each in items]
+        }
 
 
-def pages(
-    items: Callable[[BasePlayer], Sequence[Item]], reference: Callable[[BasePlayer], str]
-) -> list[type]:
-    """An app's quiz, for its page sequence. `reference` gives the instructions, folded."""
-    own = {"items": staticmethod(items), "reference": staticmethod(reference)}
-    return [*[type("Quiz", (Attempt,), own)] * ATTEMPTS, type("QuizSolutions", (Solutions,), own)]
+PAGES = [*[Quiz] * ATTEMPTS, QuizSolutions]
 
 
-def _attempts(player: BasePlayer) -> int:
+def _attempts(player: GamePlayer) -> int:
     return player.field_maybe_none("quiz_attempts") or 0
 
 
-def _answer(player: BasePlayer, number: int) -> int:
+def _answer(player: GamePlayer, number: int) -> int:
     return getattr(player, f"quiz_{number}") - 1
 
 
-def _feedback(player: BasePlayer, number: int, item: Item) -> str:
+def _feedback(player: GamePlayer, number: int, item: QuizItem) -> str:
     if not _attempts(player):
         return ""
     answer = item.options[_answer(player, number)]
-    return notice(texts_of(player)("kit.quiz.wrong", answer=answer, hint=item.hint))
+    return notice(player.t("kit.quiz.wrong", answer=answer, hint=item.hint))

@@ -6,9 +6,11 @@ from typing import Any
 
 from otree.api import BasePlayer, BaseSubsession, models
 
+from seatlab.bridge.roles import set_role
+
 from .contract import KEY, SeatInfo, SeatKind, SessionInfo
 from .fields import shared
-from .matching import Seat
+from .matching import Entrant
 
 _PERSON: SeatInfo = {"kind": "human", "settings": {}, "texts": {}}
 # By session code. Reading session.vars would make oTree write the session back on every page.
@@ -38,7 +40,9 @@ def session_info(session: Any) -> SessionInfo:
         if len(_session_infos) >= _MOST_KEPT:
             _session_infos.clear()
         _session_infos[session.code] = session.vars.get(KEY) or SessionInfo(
-            seed=session.vars.setdefault("drawn_seed", secrets.randbits(31)),
+            seed=session.vars.setdefault(
+                "drawn_seed", session.config.get("drawn_seed", secrets.randbits(31))
+            ),
             stratified=False,
             disclosure="exact",
             replacement="scripted",
@@ -48,13 +52,16 @@ def session_info(session: Any) -> SessionInfo:
     return _session_infos[session.code]
 
 
-def seats_of(subsession: BaseSubsession) -> list[Seat]:
+def seats_of(subsession: BaseSubsession) -> list[Entrant]:
     infos = [participant.vars.get(KEY, _PERSON) for participant in subsession.session.get_participants()]
-    return [Seat(n, info["kind"] == "human", info.get("position")) for n, info in enumerate(infos, 1)]
+    return [Entrant(n, info["kind"] == "human", info.get("position")) for n, info in enumerate(infos, 1)]
 
 
 def place(
-    subsession: BaseSubsession, groups: Sequence[Sequence[int]], sizes: Sequence[int]
+    subsession: BaseSubsession,
+    groups: Sequence[Sequence[int]],
+    sizes: Sequence[int],
+    roles: Sequence[str] = (),
 ) -> list[BasePlayer]:
     """Moves the players into `groups` and returns them in seat order. For creating_session.
 
@@ -78,11 +85,6 @@ def place(
             player = players[seat - 1]
             player.group = row
             player.id_in_group = position
+            set_role(player, roles[position - 1] if roles else None)
             player.matching_group = matching_groups[seat - 1]
     return players
-
-
-def give_roles(players: Sequence[BasePlayer], roles: Sequence[str]) -> None:
-    """By position, after `place`. oTree's own way, set_players, would commit once for each group."""
-    for player in players:
-        player._role = roles[player.id_in_group - 1]

@@ -10,7 +10,6 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from string import Formatter
 from typing import Any
 
 from babel import Locale
@@ -18,6 +17,7 @@ from babel.numbers import format_currency, format_decimal, get_currency_precisio
 from markdown_it import MarkdownIt
 
 from data_export.errors import SeatlabError, suggest
+from llm_bots.prompts.template import fill, placeholders
 
 from .markup import Markup, escape
 
@@ -44,24 +44,15 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, value
 
 
-def placeholders(text: str) -> set[str]:
-    """What stands between each pair of braces. Raises ValueError for a lone brace."""
-    return {
-        name + (f"!{conversion}" if conversion else "") + (f":{spec}" if spec else "")
-        for _, name, spec, conversion in Formatter().parse(text)
-        if name is not None
-    }
-
-
 def check_overrides(app: str, overrides: Mapping[str, str]) -> None:
     """Refuses replacement wording that would otherwise be ignored, or fail on a page."""
     known = catalogue(app, "en")
     for key, text in overrides.items():
         if key not in known:
             raise SeatlabError(f'{app} has no text "{key}". {suggest(key, known)}')
-        allowed = placeholders(known[key])
+        allowed = set(placeholders(known[key]))
         try:
-            fits = placeholders(text) <= allowed
+            fits = allowed.issuperset(placeholders(text))
         except ValueError:
             fits = False
         if not fits:
@@ -87,8 +78,8 @@ class Texts:
     def __call__(self, key: str, /, **values: object) -> Markup:
         built_in = self._built_in[key]
         text = self._overrides.get(key, built_in)
-        html = _render(text, paragraphs="\n" in built_in)
-        return html.format(**values) if "{" in text or "}" in text else html
+        html, names = _render(text, paragraphs="\n" in built_in)
+        return Markup(fill(html, {name: escape(values[name]) for name in names}))
 
     def money(self, amount: Decimal, *, signed: bool = False, cents: bool = False) -> Markup:
         """The exact amount. A whole one has no decimals unless `cents` is set."""
@@ -107,8 +98,9 @@ class Texts:
 
 
 @lru_cache(maxsize=4096)
-def _render(text: str, *, paragraphs: bool) -> Markup:
-    return Markup(_MARKDOWN.render(text) if paragraphs else _MARKDOWN.renderInline(text))
+def _render(text: str, *, paragraphs: bool) -> tuple[str, list[str]]:
+    html = _MARKDOWN.render(text) if paragraphs else _MARKDOWN.renderInline(text)
+    return html, placeholders(html)
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from data_export.game_rules import built_in_games
 from llm_bots.journal import read_turns
 from seatlab.lab.server import serving
 from seatlab.storage.folder import Folder
@@ -19,7 +20,6 @@ from seatlab.study.resume import check_unchanged
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
-_SETTINGS = {"rounds": 3, "quiz": False, "practice": False, "questionnaire": False}
 _SMALL_MODEL_NOTE = (
     "The small embedded model gives valid answers but plays badly, and takes some seconds for each. "
     "For a capable one, use --model openai:MODEL."
@@ -31,16 +31,18 @@ async def play_demo(model: str | None, out: str | Path | None, port: int, browse
     model = model or os.environ.get("SEATLAB_MODEL") or EMBEDDED_MODEL
     folder = Folder(out or f"seatlab-demo-{datetime.now():%Y%m%d-%H%M%S}")
     earlier = folder.state()["studies"].get("demo") if folder.in_use else None
+    game = next(game for game in built_in_games().values() if "demo" in game)
+    name, config = next(iter(game["configs"].items()))
     data = {
-        "config": "flipvote",
+        "config": name,
         "name": "demo",
         "seed": earlier["study"]["seed"] if earlier else secrets.randbelow(10_000),
-        "settings": _SETTINGS,
+        "settings": game["demo"],
         "seats": [{"agent": "human"}, {"agent": "model", "count": 2}],
     }
     study = load_study(data, model=model)
     check_unchanged(folder, study, alone=True)  # a demo must not end up in a study's data
-    console.print(f"Flip a Coin or Vote: you and two seats played by {model}.")
+    console.print(f"{config['display_name']}: you and two seats played by {model}.")
     if model.startswith("local:HuggingFaceTB/SmolLM2"):
         console.print(_SMALL_MODEL_NOTE)
     key = secrets.token_urlsafe(32)

@@ -92,8 +92,9 @@ class _MeasuredSeat:
 
 class _Consenting(RandomAgent):
     async def answer(self, screen: Screen, history: Sequence[Turn]) -> Answer:
-        is_ours = screen.app == "consent_app" and catalog.settings_class(screen.app)
-        return Answer({"consent": "1"}) if is_ours else await super().answer(screen, history)
+        declared = catalog.settings_class(screen.app)
+        given = declared.rehearsed_answers if declared else {}
+        return Answer(given) if given else await super().answer(screen, history)
 
 
 @contextmanager

@@ -193,9 +193,11 @@ class Cell:
         key, defaults = str(path[-1]), catalog.known_settings(self.study.config)
         if key not in defaults:
             raise unknown(path, f"{self.study.config} setting", key, defaults)
-        asked = "instrument" in self.study.settings or catalog.checks_setting(self.study.config, key)
-        if not asked and key not in catalog.default_settings(self.study.config):
-            raise Problem(path, f'{key} is for a questionnaire. Add one to [settings]: instrument = "FILE".')
+        is_own = key in catalog.default_settings(self.study.config)
+        for add_on in catalog.add_ons_for(self.study.config).values():
+            asked = add_on["setting"] in self.study.settings or catalog.checks_setting(self.study.config, key)
+            if key in add_on["defaults"] and not (asked or is_own):
+                raise Problem(path, f"{key} {add_on['without_setting']}")
         # An app without a Settings class would take "false" for true and "5" for a number.
         wanted = _type_name(defaults[key])
         if wanted not in (None, _type_name(value)) and not catalog.checks_setting(self.study.config, key):

@@ -8,16 +8,13 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from data_export.errors import SeatlabError, suggest
+from seatlab.kit.configs import add_ons
 
 # The way to a value, such as ("seats", 0, "temperature").
 KeyPath = tuple[str | int, ...]
 
 _HEADER = re.compile(r"\s*(\[\[?)([^\[\]=]+)\]\]?\s*(#.*)?$")
 _KEY = re.compile(r"""\s*((?:[\w-]+|"[^"]*")(?:\s*\.\s*(?:[\w-]+|"[^"]*"))*)\s*=""")
-
-_SURVEY_ADVICE = (
-    "It goes under [settings], and your own project needs Seatlab's survey_app in its app_sequence."
-)
 
 
 class Problem(Exception):
@@ -27,7 +24,8 @@ class Problem(Exception):
 
 
 def unknown(path: KeyPath, what: str, name: object, valid: Iterable[object]) -> Problem:
-    advice = _SURVEY_ADVICE if name == "instrument" else suggest(name, valid)
+    missing = (add_on["without_app"] for add_on in add_ons().values() if add_on["setting"] == name)
+    advice = next(missing, None) or suggest(name, valid)
     return Problem(path, f'there is no {what} "{name}". {advice}')
 
 

@@ -13,10 +13,11 @@ import data_export
 import seatlab
 from data_export.analysis import gama
 from seatlab.kit.settings import read
-from seatlab.project import N_PLAYER, SESSION_CONFIG_DEFAULTS
+from seatlab.project import SESSION_CONFIG_DEFAULTS, SESSION_CONFIGS
 from tests.support.lab import table
 from tests.support.needs import reference_data
 
+N_PLAYER = [config for config in SESSION_CONFIGS if "players" in config]
 _ABOUT = ("name", "display_name", "app_sequence")
 APPS = {config["name"]: config["app_sequence"][1] for config in N_PLAYER}
 CONFIGS = {

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowd_app import CONTENT
 from crowd_app.rules import Move
+from crowd_app.voice import Voice
 from data_export.errors import SeatlabError
 from seatlab.kit.groups.chart import bars
 from seatlab.kit.wording import Texts
@@ -121,7 +121,7 @@ def test_nobody_gains_by_leaving_the_equilibrium(case, players, seed):
     ],
 )
 def test_the_quiz_marks_the_right_answers(config, answers):
-    items = CONTENT.quiz_items(Texts("crowd_app", "en", "EUR"), settings(config))
+    items = Voice(Texts("crowd_app", "en", "EUR"), settings(config)).quiz_items()
     assert [item.options[item.right].split()[0] for item in items] == answers
     assert all(len(set(item.options)) == len(item.options) > 1 for item in items)
 

@@ -88,7 +88,7 @@ def test_the_game_that_the_docs_add_is_played_and_reported(tmp_path):
     for folder in [*ROOT.glob("*_app"), ROOT / "data_export", ROOT / "seatlab", ROOT / "_static"]:
         shutil.copytree(folder, tmp_path / folder.name)
     (tmp_path / "crowd_app/rules/weakest_link.py").write_text(module, "utf-8")
-    for name, text in {"crowd_app/texts/en.toml": wording, "seatlab/project.py": config}.items():
+    for name, text in {"crowd_app/texts/en.toml": wording, "crowd_app/game.toml": config}.items():
         with (tmp_path / name).open("a", encoding="utf-8") as file:
             file.write(f"\n{text}")
     (tmp_path / "study.toml").write_text(study, "utf-8")

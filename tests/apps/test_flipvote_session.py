@@ -14,18 +14,18 @@ from data_export.errors import SeatlabError
 from flipvote_app import instructions, questions, rules, strategies
 from flipvote_app.draws import draw_session
 from flipvote_app.settings import Settings
-from seatlab.kit.matching import Seat
+from seatlab.kit.matching import Entrant
 from seatlab.kit.settings import LANGUAGES, read
 from seatlab.kit.wording import Texts, catalogue
-from seatlab.project import FLIPVOTE, SESSION_CONFIG_DEFAULTS
+from seatlab.project import SESSION_CONFIG_DEFAULTS, SESSION_CONFIGS
 from tests.support.needs import reference_data
 
-SEATS = [Seat(number) for number in range(1, 19)]
+SEATS = [Entrant(number) for number in range(1, 19)]
 ENGLISH = Texts("flipvote_app", "en", "EUR")
 
 
 def settings(**changes):
-    return read(Settings, SESSION_CONFIG_DEFAULTS | FLIPVOTE | changes)
+    return read(Settings, SESSION_CONFIG_DEFAULTS | SESSION_CONFIGS[0] | changes)
 
 
 def state(field, valuation=None, offered=("SM", "AGV"), valuations=(-3, -1, 1, 7)):
@@ -112,9 +112,14 @@ def test_quiz_options_differ_for_any_valuations(values):
         assert len(set(item.options)) == len(item.options) > 1
 
 
+def explained(chosen):
+    parts = instructions.opening(ENGLISH, chosen)
+    return parts["game"] + parts["all_rules"]
+
+
 def test_truth_is_recommended_only_where_it_pays():
     claim = ENGLISH("rules.AGV.truth")
-    assert claim in instructions.instructions(ENGLISH, settings(), 9)
+    assert claim in explained(settings())
     other = settings(valuations="-4, -3, 2, 5")
     values = other.values
     gains = [
@@ -123,14 +128,14 @@ def test_truth_is_recommended_only_where_it_pays():
         for lie in values
     ]
     assert max(gains) > 0
-    assert claim not in instructions.instructions(ENGLISH, other, 9)
+    assert claim not in explained(other)
 
 
 def test_decision_pages_fold_in_only_what_the_instructions_said():
     blocks = re.compile(r"<(?:p|li|h4|tr|caption)>.*?</(?:p|li|h4|tr|caption)>")
     folded = set(blocks.findall(instructions.reference(ENGLISH, settings(), "ex_ante", ("SM", "NSQ"))))
     assert len(folded) > 20
-    assert folded <= set(blocks.findall(instructions.instructions(ENGLISH, settings(), 9)))
+    assert folded <= set(blocks.findall(explained(settings())))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -2,14 +2,15 @@ import csv
 import gzip
 from collections import Counter
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatlab.kit.pairs.framing import Layout, View
+from seatlab.kit.pairs.framing import Arrangement, View
 from seatlab.kit.wording import Texts
-from split_app import content, rules
+from split_app import Offer, quiz_for, rules
 from tests.apps.pairs import column, play, prompt, scripts, settings
 from tests.support.lab import table
 from tests.support.needs import reference_data
@@ -18,7 +19,9 @@ from tests.support.studies import models
 
 
 def view(config, meaning="standard", **changes):
-    return View(Texts("split_app", "en", "USD"), settings(config, **changes), Layout(meaning, "standard"))
+    return View(
+        Texts("split_app", "en", "USD"), settings(config, **changes), Arrangement(meaning, "standard")
+    )
 
 
 @given(st.integers(1, 1000), st.integers(-5, 1005))
@@ -35,8 +38,8 @@ def test_labels_and_payoffs_agree_with_the_recorded_dictator_games():
     with gzip.open(reference_data("two-player/dictator_games.csv.gz"), "rt", encoding="utf-8") as file:
         games = list(csv.DictReader(file))
     assert len(games) == 13500
-    options = content.offer_question(view("dictator", labels="colours", story="investment")).options
-    offers = {option.label.lower(): option.value for option in options}
+    [question] = Offer.questions(SimpleNamespace(view=view("dictator", labels="colours", story="investment")))
+    offers = {label.lower(): offer for offer, label in question.options}
     for game in games:
         offer = offers[f"project {game['choice']}"]
         assert offer == int(game["donation"])
@@ -101,5 +104,5 @@ def test_only_a_seat_with_options_has_an_order(tmp_path):
     ],
 )
 def test_the_quiz_takes_the_seats_own_side(config, role, answers):
-    items = content.quiz_for(view(config), role)
+    items = quiz_for(view(config), role)
     assert [item.options[item.right].striptags() for item in items] == answers

@@ -18,7 +18,7 @@ from tests.data_export.samples import SAVED_AGAIN, read_rows, tables_of, write_r
 from tests.support.lab import Person, play_together, seatlab, write_study
 from tests.support.stock_otree import FOREIGN, stock_otree
 
-ROOT = FOREIGN.parents[1]
+ROOT = FOREIGN.parents[2]
 
 
 class Late(Person):
@@ -232,10 +232,21 @@ def test_files_that_do_not_belong_together_are_refused(foreign, built_in, tmp_pa
     ).apps == ["trust"]
 
 
-def test_the_listed_pages_and_fields_are_those_of_the_apps():
+def test_each_built_in_page_names_the_fields_that_it_can_ask_for():
     load_project()
-    from seatlab.bridge.questioning import BUILT_IN_PAGES, describe_app
+    from data_export.importers.lab import PAGES
+    from seatlab.bridge.questioning import describe_app
 
-    for app, pages in BUILT_IN_PAGES.items():
+    practice = {"PracticeReport": ["practice_report"], "PracticeVote": ["practice_vote"]}
+    expected = {
+        "consent_app": {"Consent": ["consent"]},
+        "flipvote_app": practice | PAGES,
+        "crowd_app": {"Decide": ["action"]},
+        "royale_app": {"Shoot": ["target"]},
+        "pirate_app": {"Propose": [f"share_{n + 1}" for n in range(20)], "Vote": ["accept"]},
+        "pd_app": {"Message": ["message"], "Choose": ["cooperate"]},
+        "split_app": {"Message": ["message"], "Offer": ["offer"], "Respond": ["accept"]},
+    }
+    for app, pages in expected.items():
         found = {page.name: [name for _, name in page.fields or ()] for page in describe_app(app).pages}
         assert found == pages

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..markup import Markup, join
 from ..wording import Texts
-from .words import Number, number
+from .numbers import Number, number
 
 _WIDTH, _TOP, _BASE, _HEIGHT = 400, 16, 106, 124
 _MOST_LABELS = 12

@@ -1,4 +1,4 @@
-"""The settings of every game for a fixed group. Their defaults stand in the session configs."""
+"""The settings of every game for a fixed group. Their defaults stand in ../defaults.toml."""
 
 from typing import Annotated
 
@@ -17,6 +17,10 @@ class GroupSettings(GameSettings):
     point_value: Annotated[Amount, Field(ge=0, decimal_places=4)]  # 0: points are not paid
     quiz: bool
     history: bool
+
+    def can_lose(self) -> bool:
+        """If so, the app's text `losses` says how they are paid."""
+        return False
 
     def group_size(self) -> int:
         return self.players

@@ -1,19 +1,22 @@
 """The parts of the instructions that every two-player game has."""
 
-from ..markup import Markup, folded, join, section
+from functools import lru_cache
+
+from ..markup import Markup, join, section
 from .framing import View
 from .settings import MAX_ROUNDS, STORIES
 
 
-def compose(view: View, possible_partners: int, game: Markup, goals: Markup) -> Markup:
-    """`game` explains one round, and `goals` adds to the seat's own goal."""
+@lru_cache(maxsize=1024)
+def parts(view: View, possible_partners: int) -> dict[str, Markup]:
+    """Variables for a game's rules.html."""
     t, settings, _ = view
     story = (
         t(f"story.{settings.story}")
         if settings.story in STORIES
         else Markup("<p>{}</p>").format(settings.story)
     )
-    goal = t(f"kit.pairs.goal.{settings.own_goal}") if settings.own_goal != "none" else ""
+    goals = join(*map(t, settings.goals()))
     overview = join(
         t("kit.pairs.imagined") if settings.partner == "imagined" else "",
         story,
@@ -24,22 +27,14 @@ def compose(view: View, possible_partners: int, game: Markup, goals: Markup) -> 
         t("kit.pairs.messages.allowed", length=settings.message_length) if settings.messages else "",
         t("kit.timeouts") if settings.timeout_seconds else "",
     )
-    return join(
-        section(t("kit.pairs.heading.overview"), overview),
-        game,
-        section(t("kit.pairs.heading.goals"), goal, goals) if goal or goals else "",
-        _payment(view),
-    )
-
-
-def reference(view: View, instructions: Markup) -> Markup:
-    """The very same text, so that a model reads it once."""
-    return folded(view.t("kit.pairs.reference"), instructions)
-
-
-def names_may_differ(view: View) -> Markup:
-    """With messages they never do."""
-    return view.t("kit.pairs.own_names") if view.settings.seated and not view.settings.messages else Markup()
+    return {
+        "overview": section(t("kit.pairs.heading.overview"), overview),
+        "goals": section(t("kit.pairs.heading.goals"), goals) if goals else Markup(),
+        "payment": _payment(view),
+        "names_may_differ": t("kit.pairs.own_names")
+        if settings.seated and not settings.messages
+        else Markup(),
+    }
 
 
 def _length(view: View) -> Markup:

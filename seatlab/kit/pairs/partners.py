@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..matching import Seat, draw_groups
+from ..matching import Entrant, draw_groups
 from .settings import PairSettings
 
 Pairs = list[list[int]]  # seat numbers, in order of position
@@ -36,7 +36,7 @@ class _Pool(NamedTuple):
         return [list(pair) for pair in zip(firsts, seconds, strict=True)]
 
 
-def draw_partners(seed: int, settings: PairSettings, seats: Sequence[Seat], stratified: bool) -> Partners:
+def draw_partners(seed: int, settings: PairSettings, seats: Sequence[Entrant], stratified: bool) -> Partners:
     sizes, lengths = settings.matching_groups(len(seats)), settings.match_lengths(seed)
     first = draw_groups(seed, 0, seats, sizes, settings.group_size(), stratified)
     if not settings.changes_partners:
@@ -55,7 +55,7 @@ def draw_partners(seed: int, settings: PairSettings, seats: Sequence[Seat], stra
     return Partners(by_round, {seat: pool.turns for pool in pools for pair in pool.pairs for seat in pair})
 
 
-def _pools(pairs: Pairs, seats: Sequence[Seat], sizes: Sequence[int], stratified: bool) -> list[_Pool]:
+def _pools(pairs: Pairs, seats: Sequence[Entrant], sizes: Sequence[int], stratified: bool) -> list[_Pool]:
     homes = [home for home, size in enumerate(sizes) for _ in range(size)]
     has_sides = seats[0].position is not None  # all seats have a position by now, or none has
     grouped: dict[tuple[int, bool, bool], Pairs] = defaultdict(list)

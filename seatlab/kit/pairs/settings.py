@@ -1,4 +1,4 @@
-"""The settings of every two-player game. Their defaults stand in the session configs."""
+"""The settings of every two-player game. Their defaults stand in ../defaults.toml."""
 
 from decimal import Decimal
 from typing import Annotated, ClassVar, Self
@@ -183,6 +183,10 @@ class PairSettings(GameSettings):
                 'or use one match with matching = "partner".'
             )
         return sizes
+
+    def goals(self) -> list[str]:
+        """The keys of what the instructions say about goals."""
+        return [f"kit.pairs.goal.{self.own_goal}"] if self.own_goal != "none" else []
 
     def claims(self) -> dict[str, bool]:
         """The settings that say something about the partner, and whether each is in use."""

@@ -53,7 +53,9 @@ class Sessions:
     def sleepers(self):
         """People who consent, and then let the time of every page run out."""
         seats = [{"agent": "human", "count": self.case.seats}]
-        with mock.patch("time.time", _Clock()) as clock:
+        load_project()
+        no_outage = mock.patch("seatlab.bridge.embed.clock.LATE_AFTER", float("inf"))  # when the time jumps
+        with no_outage, mock.patch("time.time", _Clock()) as clock:
             return self._serve(seats, lambda _, link, __: _Sleeper(link, clock), timeout_seconds=TIME_LIMIT)
 
     @cached_property
@@ -154,8 +156,8 @@ async def _hand_over(lab, seat_id):
     from seatlab.lab.lab import Terms
 
     async with lab.host.turn():
-        seat = next(seat for seat in lab.open_sessions()[0][1] if seat.id == seat_id)
-    await lab.take_over({seat_id: Terms.of(seat)})
+        session, seats = lab.open_sessions()[0]
+    await lab.take_over({seat.id: Terms.of(session, seat) for seat in seats if seat.id == seat_id})
 
 
 def _standin(case):

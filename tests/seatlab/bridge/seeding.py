@@ -2,7 +2,14 @@
 
 from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession
 
-from seatlab.kit.contract import FILE_CONTENTS, KEY
+from seatlab.kit.contract import FILE_CONTENTS, KEY, AppSettings
+
+
+class Settings(AppSettings):
+    file_contents: dict
+
+    def model_post_init(self, context):
+        FILE_CONTENTS.update(self.file_contents)  # before the next apps say how many rounds they need
 
 
 class C(BaseConstants):
@@ -26,7 +33,6 @@ class Player(BasePlayer):
 def creating_session(subsession):
     session = subsession.session
     session.config = session.config | {"app_sequence": session.config["app_sequence"][1:]}
-    FILE_CONTENTS.update(session.config["file_contents"])
     session.vars[KEY] = session.config["session_info"]
     for participant, info in zip(session.get_participants(), session.config["seat_infos"], strict=True):
         participant.vars[KEY] = info

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import pickle
-import re
 import shutil
 import subprocess
 import sys
@@ -46,7 +45,7 @@ OWN_APPS = {
     "timed": 1,
     "regroup": 6,
 }
-MOST_ROUNDS = 6  # that any game's short session needs
+
 SEED_EVERY_CONFIG = """
 SESSION_CONFIGS = [each | {"app_sequence": ["seeding", *each["app_sequence"]]} for each in SESSION_CONFIGS]
 """
@@ -72,11 +71,6 @@ def stock_games(tmp_path_factory):
     apps = {app for config in SESSION_CONFIGS for app in config["app_sequence"]}
     for folder in (*apps, "_static", "seatlab/kit/templates"):
         shutil.copytree(ROOT / folder, project / folder)
-    for source in project.glob("*/__init__.py"):  # stock oTree walks through every unplayed round, slowly
-        shorter = re.sub(
-            r"NUM_ROUNDS = ([\w.]+)", rf"NUM_ROUNDS = min(\1, {MOST_ROUNDS})", source.read_text("utf-8")
-        )
-        source.write_text(shorter, "utf-8")
     (project / "seeding").mkdir()
     shutil.copy(Path(__file__).with_name("seeding.py"), project / "seeding" / "__init__.py")
     (project / "settings.py").write_text(f"from seatlab.project import *{SEED_EVERY_CONFIG}", "utf-8")
@@ -148,10 +142,10 @@ async def play_over_http(links, seats, path):
 
 
 def seen(journal):
-    """Stock oTree counts the pages of unplayed rounds too, and names an app as its address does."""
+    """Stock oTree names an app as its address does."""
     pages = defaultdict(list)
     for seat, turn in read_turns(journal):
-        pages[seat].append((replace(turn.screen, app="", index=0), turn.answer and turn.answer.values))
+        pages[seat].append((replace(turn.screen, app=""), turn.answer and turn.answer.values))
     return pages
 
 
@@ -175,7 +169,6 @@ def stored(database, session_id, layout, fields):
         (entry["app"], row.round, place[row.seat_id]): replace(row, seat_id=0)
         for entry in layout
         for row in snapshot.AppReader(entry["app"], fields[entry["app"]]).players(database, session_id)
-        if row.round <= entry["rounds"]
     }
     left_out = {KEY: None, "arrived": None}  # Seatlab's own, and a time of day
     return rows, [(payoff, {**variables, **left_out}) for _, payoff, variables in people]

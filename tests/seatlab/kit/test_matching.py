@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatlab.kit.matching import Seat, draw_groups, matching_group_sizes
+from seatlab.kit.matching import Entrant, draw_groups, matching_group_sizes
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def seatings(draw):
         people = groups * draw(st.integers(0, group_size))
         slots = draw(st.permutations(list(range(1, group_size + 1)) * groups))
         for index, slot in enumerate(slots):
-            seats.append(Seat(len(seats) + 1, index < people, draw(st.sampled_from([None, slot]))))
+            seats.append(Entrant(len(seats) + 1, index < people, draw(st.sampled_from([None, slot]))))
         sizes.append(groups * group_size)
     return seats, sizes, group_size
 
@@ -67,7 +67,7 @@ def test_groups_keep_to_matching_groups_positions_and_composition(seating, seed,
 
 @pytest.mark.parametrize("stratified", [False, True])
 def test_a_person_gets_every_position_and_meets_every_bot_equally_often(stratified):
-    seats = [Seat(number, person=number <= 3) for number in range(1, 10)]
+    seats = [Entrant(number, person=number <= 3) for number in range(1, 10)]
     rounds = [draw_groups(7, period, seats, [9], 3, stratified) for period in range(3000)]
     own = [group for groups in rounds for group in groups if 1 in group]
     positions = Counter(group.index(1) for group in own)
@@ -77,16 +77,16 @@ def test_a_person_gets_every_position_and_meets_every_bot_equally_often(stratifi
 
 
 def test_without_stratification_the_kinds_do_not_move_the_draw():
-    people, bots = ([Seat(number, person) for number in range(1, 10)] for person in (True, False))
+    people, bots = ([Entrant(number, person) for number in range(1, 10)] for person in (True, False))
     assert draw_groups(1, 1, people[:4] + bots[4:], [9], 3, False) == draw_groups(1, 1, bots, [9], 3, False)
 
 
 @pytest.mark.parametrize(
     ("seats", "message"),
     [
-        ([Seat(1, True), Seat(2), Seat(3), Seat(4)], "cannot share 1 people"),
-        ([Seat(1, position=3), Seat(2), Seat(3), Seat(4)], "no position 3"),
-        ([Seat(number, position=1) for number in range(1, 5)], "only 2 groups"),
+        ([Entrant(1, True), Entrant(2), Entrant(3), Entrant(4)], "cannot share 1 people"),
+        ([Entrant(1, position=3), Entrant(2), Entrant(3), Entrant(4)], "no position 3"),
+        ([Entrant(number, position=1) for number in range(1, 5)], "only 2 groups"),
     ],
 )
 def test_impossible_designs_are_refused(seats, message):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatlab.kit.matching import Seat
+from seatlab.kit.matching import Entrant
 from seatlab.kit.pairs.framing import counterbalance
 from seatlab.kit.pairs.partners import draw_partners
 from seatlab.kit.pairs.settings import MAX_ROUNDS
@@ -35,7 +35,7 @@ def designs(draw):
     people = pairs * draw(st.integers(0, 2)) if stratified else draw(st.integers(0, 2 * pairs))
     slots = draw(st.permutations([1, 2] * pairs))
     fixed = draw(st.sampled_from([0, 1, 2 * pairs]))
-    seats = [Seat(n + 1, n < people, slot if n < fixed else None) for n, slot in enumerate(slots)]
+    seats = [Entrant(n + 1, n < people, slot if n < fixed else None) for n, slot in enumerate(slots)]
     return draw(st.sampled_from(["pd", "ultimatum"])), seats, stratified, draw(st.integers())
 
 
@@ -74,7 +74,7 @@ def test_strangers_meet_exactly_as_many_seats_as_they_are_told(design):
 
 
 def test_partners_change_only_inside_a_matching_group():
-    seats = [Seat(number) for number in range(1, 9)]
+    seats = [Entrant(number) for number in range(1, 9)]
     partners = draw_partners(1, settings(matches=3, matching_group_size=4), seats, stratified=False)
     assert set(partners_by_seat("pd", seats, False, partners)[1]) == {2, 3, 4}
 

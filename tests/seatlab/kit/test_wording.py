@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from data_export.errors import SeatlabError
+from llm_bots.prompts.template import placeholders
 from seatlab.kit.markup import facts, table
 from seatlab.kit.questions import ShortText
 from seatlab.kit.settings import LANGUAGES
-from seatlab.kit.wording import Texts, catalogue, check_overrides, placeholders
+from seatlab.kit.wording import Texts, catalogue, check_overrides
 
 APPS = ["kit", *sorted(path.parent.name for path in Path(__file__).parents[3].glob("*_app/texts"))]
 
@@ -15,7 +16,7 @@ APPS = ["kit", *sorted(path.parent.name for path in Path(__file__).parents[3].gl
 @pytest.mark.parametrize("app", APPS)
 def test_all_languages_have_the_same_keys_placeholders_and_paragraphs(app):
     first, *others = (
-        {key: (placeholders(text), "\n" in text) for key, text in catalogue(app, language).items()}
+        {key: (set(placeholders(text)), "\n" in text) for key, text in catalogue(app, language).items()}
         for language in LANGUAGES
     )
     assert first

@@ -11,7 +11,8 @@ import seatlab
 from data_export.analysis import gama
 from data_export.errors import SeatlabError
 from llm_bots.journal import expand_calls
-from seatlab.kit.wording import catalogue, placeholders
+from llm_bots.prompts.template import placeholders
+from seatlab.kit.wording import catalogue
 from seatlab.study.presets import FOLDER
 from tests.apps.groups import CONFIGS
 from tests.seatlab.study.test_presets import changed, load, reply_with_plans
@@ -99,7 +100,7 @@ def test_every_wording_states_every_number_of_every_games_rules():
     for cell in cells:
         [(app, texts)] = cell.tables[0].seat.texts.items()
         key = f"{cell.study.config}.rules" if app == "crowd_app" else "rules"
-        assert placeholders(texts[key]) == placeholders(catalogue(app, "en")[key]), cell.name
+        assert set(placeholders(texts[key])) == set(placeholders(catalogue(app, "en")[key])), cell.name
 
 
 def test_wording_that_misses_one_of_the_games_is_refused(tmp_path):

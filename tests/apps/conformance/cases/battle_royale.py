@@ -1,5 +1,5 @@
 from royale_app import rules
-from seatlab.kit.groups.session import stored
+from seatlab.kit.groups.game import stored
 from tests.apps.conformance.case import Case, Secret
 
 

@@ -1,5 +1,5 @@
 from crowd_app.rules import Move, game_of
-from seatlab.kit.groups.session import stored
+from seatlab.kit.groups.game import stored
 from tests.apps.conformance.case import Case, Secret
 
 SHORT = {"players": 3, "rounds": 2}
