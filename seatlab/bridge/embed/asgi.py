@@ -72,7 +72,8 @@ async def browse(who: Any, form: Sequence[tuple[str, str]] | None = None) -> tup
         if response.status not in (302, 307):
             return path, response
         path, form = response.headers["location"], None
-        db.commit()
+        if not db._db.end_request():
+            db.commit()
     raise RuntimeError("oTree keeps redirecting without showing a page.")
 
 

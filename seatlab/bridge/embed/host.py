@@ -12,15 +12,15 @@ from typing import Any, ClassVar
 
 import otree.database
 import sqlalchemy as sa
-from otree.database import DBWrapper
+from otree.database import DBWrapper, MixinVars, db
 from otree.lookup import PageLookup
-from otree.models import Session
 from sqlalchemy.engine import Engine
 
 from data_export.errors import SeatlabError
 from seatlab.bridge.embed import schema
 from seatlab.bridge.embed.clock import Clock
 from seatlab.bridge.embed.held_back import HeldBack
+from seatlab.bridge.embed.rows import ANY_SESSION, CompiledStatements, Orm, Warm
 from seatlab.storage.plan import SessionPlan
 
 # Set in a thread that reads a snapshot of the database beside play.
@@ -38,26 +38,6 @@ class Origin:
     templates: Mapping[str, str] = field(default_factory=dict)
 
 
-class Orm(sa.orm.Session):
-    """One request's view of the database, as oTree has it. All share the Host's transaction."""
-
-    def __init__(self, host: "Host", session_id: int | None = None) -> None:
-        super().__init__(bind=host.connection)
-        self.host, self.session_id = host, session_id
-
-    def settle(self) -> None:
-        """What a commit by oTree does for the app: later reads give values as the database holds them."""
-        self.flush()
-        self.expire_all()
-
-    def end_request(self) -> bool:
-        """Whether it can serve the next request too."""
-        return False
-
-    def changed_in_bulk(self) -> None:
-        self.host.outdated.update(self.host.warm)
-
-
 class Host:
     """Use as a context manager, inside the event loop. Only one can be open at a time.
 
@@ -66,15 +46,13 @@ class Host:
     """
 
     current: ClassVar["Host"]
-    warm_orm: ClassVar[type[Orm]] = Orm
     _open: ClassVar[bool] = False
-    on_close: ClassVar[list[Callable[[], None]]] = []
 
     def __init__(self, engine: Engine, folder_id: str, backups: Path, *, commit_every: float = 0) -> None:
         self.engine, self.folder_id, self._commit_every = engine, folder_id, commit_every
         self.backup = schema.prepare(engine, backups)
         self.connection = engine.connect().execution_options(
-            compiled_cache=sa.util.LRUCache(500), autocommit=False
+            compiled_cache=CompiledStatements(500), autocommit=False
         )
         sa.event.listen(self.connection, "handle_error", self._note_error)
         self.lock = asyncio.Lock()
@@ -84,12 +62,12 @@ class Host:
         self.held_back = HeldBack()
         self.signals: list[tuple[Any, str]] = []  # a socket, and what it is told once all is saved
         self.page_tables: dict[str, dict[int, PageLookup]] = {}  # by session code
-        self.warm: dict[int, Orm] = {}  # by session id
+        self.warm: dict[int, Warm] = {}  # by session id
         self.outdated: set[int] = set()  # sessions whose rows something else has changed
         self._orm: Orm | None = None
         self._used: set[Orm] = set()  # since the last commit
         self._transaction, self._committed_at = self.connection.begin(), time.monotonic()
-        self._error: BaseException | None = None
+        self.error: BaseException | None = None  # the database's, in this transaction
         self._lost_moves = False
         self._bot_lane = asyncio.Lock()
         self._loop = asyncio.get_running_loop()
@@ -114,8 +92,6 @@ class Host:
         self._roll_back()
         self.connection.close()
         self.engine.dispose()
-        for forget in Host.on_close:
-            forget()
         gc.unfreeze()
         gc.set_threshold(*self._gc_threshold)
         Host._open = False
@@ -123,15 +99,16 @@ class Host:
     @property
     def orm(self) -> Orm:
         if self._orm is None:
-            self._orm = Orm(self)
+            self._orm = Orm(self.connection, self.outdated)
             self._used.add(self._orm)
         return self._orm
 
     def focus(self, session_id: int, *, only_if_warm: bool = False) -> None:
         """The rest of this transaction concerns one session, whose rows stay in memory afterwards."""
         if session_id not in self.warm and not only_if_warm:
-            self.warm[session_id] = Host.warm_orm(self, session_id)
-        if session_id in self.warm:
+            self.warm[session_id] = Warm(self.connection, self.outdated, session_id)
+        if session_id in self.warm and self._orm is not self.warm[session_id]:
+            self._end_request()
             self._orm = self.warm[session_id]
             self._used.add(self._orm)
 
@@ -143,14 +120,15 @@ class Host:
         try:
             self._begin()
             yield
-            if self._orm is not None and not self._orm.end_request():
-                self._retire(self._orm)
+            self._end_request()
             if is_due:
                 self.flush()
+            if ANY_SESSION in self.outdated:
+                self.outdated.update(self.warm)
             while self.outdated:
                 if stale := self.warm.get(self.outdated.pop()):
                     self._retire(stale)
-            if is_due or self._error:
+            if is_due or self.error:
                 self.commit()
         except BaseException:
             self._roll_back()
@@ -191,8 +169,8 @@ class Host:
 
     def commit(self) -> None:
         try:
-            if self._error:
-                raise self._error
+            if self.error:
+                raise self.error
             self.flush()
             self._transaction.commit()
         except BaseException:
@@ -210,19 +188,23 @@ class Host:
 
     def _begin(self) -> None:
         if not self._transaction.is_active:
-            self._transaction, self._error = self.connection.begin(), None
+            self._transaction, self.error = self.connection.begin(), None
+
+    def _end_request(self) -> None:
+        if self._orm is not None and not self._orm.end_request():
+            self._retire(self._orm)
 
     def _give_back_lost_time(self) -> None:
         self.clock.tick()
         if seconds := self.clock.lost:
             with self.transaction():
                 self.clock.put_back(self.connection, seconds)
-                self.outdated.update(self.warm)
+                self.outdated.add(ANY_SESSION)
             self.clock.given_back(seconds)
 
     def _note_error(self, context: Any) -> None:
         """Whoever catches it, the database may have dropped what came before, so nothing may be committed."""
-        self._error = context.sqlalchemy_exception or context.original_exception
+        self.error = context.sqlalchemy_exception or context.original_exception
 
     def _write_held_back(self) -> None:
         held_back, self.held_back = self.held_back, HeldBack()
@@ -259,16 +241,10 @@ def install() -> None:
     # oTree commits in the middle of requests, for instance when a payoff is set, so a hook that fails
     # halfway leaves half its work behind and runs again. Only the Host commits.
     DBWrapper.commit = lambda db: db._db.settle()
-    sa.event.listen(Orm, "before_flush", _note_other_sessions)
-    for event in ("after_bulk_update", "after_bulk_delete"):
-        sa.event.listen(Orm, event, lambda change: change.session.changed_in_bulk())
+    # oTree loses a change to a list in `vars` if any query comes between reading the list and changing it.
+    MixinVars.vars = property(_vars_in_use)
 
 
-def _note_other_sessions(orm: Orm, *_: object) -> None:
-    new = orm.new
-    for row in (*orm.dirty, *orm.deleted, *new):
-        owner = row.id if isinstance(row, Session) else getattr(row, "__dict__", {}).get("session_id", 0)
-        if owner == 0 and orm.session_id is None and row not in new:
-            orm.changed_in_bulk()  # a row that may belong to any session
-        elif owner and owner != orm.session_id:
-            orm.host.outdated.add(owner)
+def _vars_in_use(row: Any) -> Any:
+    db._db.vars_used.add(row)
+    return row._vars

@@ -10,13 +10,13 @@ from unittest import mock
 import otree.database
 from otree import settings
 from otree.common import AUTH_COOKIE_NAME, AUTH_COOKIE_VALUE
-from otree.database import DBSession
 from otree.models import Participant
 from otree.room import ROOM_DICT
 from starlette.types import ASGIApp, Scope
 
 from seatlab.bridge.embed.asgi import Response, call
 from seatlab.bridge.embed.host import Host, reader
+from seatlab.bridge.embed.rows import Orm
 from seatlab.storage import store
 
 # These read whole sessions. oTree runs them beside play on the shared connection, which corrupts answers.
@@ -72,12 +72,20 @@ async def call_on_snapshot(app: ASGIApp, scope: Scope) -> Response:
     return await asyncio.to_thread(contextvars.Context().run, read)
 
 
+class _Reader(Orm):
+    """Whatever an app's export changes, it writes nothing."""
+
+    def flush(self, objects: object = None) -> None:
+        pass
+
+    def settle(self) -> None:
+        pass
+
+
 @contextmanager
 def _reading() -> Iterator[None]:
     with store.snapshot(Host.current.engine) as connection:
-        # Merely reading `vars` marks a row as changed, so this session must never write.
-        orm = DBSession(bind=connection, autoflush=False)
-        orm.flush = orm.settle = lambda *_: None
+        orm = _Reader(connection, set())
         token = reader.set(orm)
         try:
             yield

@@ -22,6 +22,7 @@ from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import dropouts
 from seatlab.bridge.embed.at_start import groups_at_start
 from seatlab.bridge.embed.host import Host
+from seatlab.bridge.embed.rows import ANY_SESSION
 from seatlab.bridge.embed.seeds import seeded
 from seatlab.errors import describe
 from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
@@ -53,7 +54,6 @@ def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) 
         with seeded(plan.info["seed"], "creating_session"):
             _stock_run_creating_session(session, progress)
 
-    untouched = set(host.warm) - host.outdated
     with (
         _only_rounds(layout),
         mock.patch.dict(otree.session.SESSION_CONFIGS_DICT[plan.config], app_sequence=game.apps),
@@ -67,7 +67,8 @@ def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) 
                 **{"label": plan.name} | otree_options,
             )
         except Exception as error:
-            raise SeatlabError(f"Creating session {plan.name} failed: {describe(error)}") from error
+            cause = host.error or error  # oTree fails again while it cleans up after a database's error
+            raise SeatlabError(f"Creating session {plan.name} failed: {describe(cause)}") from error
     if plan.info["stratified"]:
         _check_composition(session, plan, game)
     _note_groups(host, session, plan)
@@ -76,7 +77,7 @@ def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) 
         if plan.seats[number - 1].kind != "human":
             participant.initialize(None)
     host.orm.flush()
-    host.outdated -= untouched  # creating updates in bulk, but only its own rows
+    host.outdated.discard(ANY_SESSION)  # creating updates in bulk, but only its own rows
     return session
 
 

@@ -58,6 +58,8 @@ async def send_live(host: Host, who: Participant, page_name: str, payload: objec
     _record(host, who, "live", json.dumps(payload, ensure_ascii=False))
     with seeded(seed_of(who.session), who.id_in_session, who._index_in_pages, "live", earlier):
         await live.live_payload_function(who.code, page_name, payload)
+    for _ in range(2):  # lets the loop close the generator that oTree drops, which holds on to the player
+        await asyncio.sleep(0)
     task = asyncio.current_task()
     if task and task.cancelling():  # oTree swallows it, which would save half of the method
         raise asyncio.CancelledError

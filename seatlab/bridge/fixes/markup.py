@@ -77,10 +77,6 @@ def _typed_in(session_id: int, code: str) -> Texts:
     return texts
 
 
-def recall(host: Host, session_id: int) -> None:
-    """Nothing to do: a session's texts are loaded when first needed."""
-
-
 def _texts_of(participant: Any) -> Texts:
     return _typed_in(participant.session_id, participant._session_code)
 

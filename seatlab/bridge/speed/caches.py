@@ -11,12 +11,10 @@ from otree.channels import utils as channels
 from otree.forms import forms
 from otree.models import Participant, Session
 from otree.templating import compiler, nodes
-from sqlalchemy import bindparam
-from sqlalchemy.ext import baked
-from sqlalchemy.orm import object_session
 from starlette.responses import HTMLResponse
 
 from seatlab.bridge.embed.asgi import UNWATCHED
+from seatlab.bridge.embed.rows import rows_where
 
 _MOST_FORMS = 1000
 
@@ -24,7 +22,6 @@ _stock_compile = compiler.compile
 _stock_model_form = forms.model_form
 _stock_render_wait_page = WaitPage.render_page
 _stock_update_monitor = Participant._update_monitor_table
-_bakery = baked.bakery(1000)
 _form_classes: dict[tuple[Any, ...], type] = {}
 
 
@@ -46,15 +43,6 @@ def install() -> None:
     BaseSubsession.get_players = lambda own: _in_subsession(own, own._PlayerClass(), "id")
     BaseSubsession.get_groups = lambda own: _in_subsession(own, own._GroupClass(), "id_in_subsession")
     Session.get_participants = lambda own: rows_where(Participant, "session_id", own, "id_in_session")
-
-
-def rows_where(model: Any, link: str, parent: Any, order: str = "id") -> list[Any]:
-    """SQLAlchemy 1.3 compiles a query anew each time, unless it is baked."""
-    query = _bakery(
-        lambda orm: orm.query(model).filter_by(**{link: bindparam("id")}).order_by(getattr(model, order)),
-        *(model, link, order),
-    )
-    return list(query(object_session(parent)).params(id=parent.id))
 
 
 def _in_subsession(subsession: Any, model: Any, order: str) -> list[Any]:

@@ -1,128 +1,31 @@
-"""Keep a session's rows in memory between requests.
+"""Answer oTree's look-ups from the rows that `embed.rows.Warm` holds, and tell it of every change.
 
-oTree loads the same players, groups and wait-page records dozens of times for each page. Here each session
-in play has an ORM session of its own that answers those look-ups from dicts. Any other query still goes to
-the database, and whatever could make the dicts wrong, such as a new group, ends their use at once.
+oTree loads the same players, groups and wait-page records dozens of times for each page. Any query that has
+no shortcut here still goes to the database.
 """
 
-import pickle
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
 from otree import common, database, i18n
-from otree.api import BaseGroup, BasePlayer, BaseSubsession, WaitPage
+from otree.api import BaseGroup, BasePlayer, BaseSubsession, Page, WaitPage
 from otree.channels import consumers
-from otree.database import AnyModel, MixinVars, SSPPGModel, db
+from otree.database import AnyModel, db
 from otree.models import Participant, Session
-from otree.models_concrete import CompletedGroupWaitPage, CompletedSubsessionWaitPage
 from otree.settings import OTREE_APPS
+from otree.templating.context import Context
+from otree.templating.template import Template
 
-from seatlab.bridge.embed.host import Host, Orm
-from seatlab.bridge.speed.caches import rows_where
+from seatlab.bridge.embed.host import Host
+from seatlab.bridge.embed.rows import COMPLETIONS, Warm
 from seatlab.kit.currency import can_store_money
 from seatlab.kit.money import Money
 
-_COMPLETIONS = (CompletedGroupWaitPage, CompletedSubsessionWaitPage)
 _MISS = object()
 
 
-class Warm(Orm):
-    def __init__(self, host: Host, session_id: int) -> None:
-        super().__init__(host, session_id)
-        self.trusted = True
-        self.unsettled: list[tuple[Any, list[str] | None]] = []  # values that the database would convert
-        self.vars_used: set[Any] = set()
-        self.moved: list[Any] = []  # players who were given another group
-        self.session = self.query(Session).get(session_id)
-        self.participants = {who.code: who for who in self.rows_of(Participant)}
-        self.completed = {_completion_key(row) for kind in _COMPLETIONS for row in self.rows_of(kind)}
-        self._apps: dict[str, _AppRows] = {}
-
-    def rows_of(self, model: type) -> list[Any]:
-        """From the database. An admin may have deleted the session."""
-        return rows_where(model, "session_id", self.session) if self.session else []
-
-    def rows(self, model: type) -> "_AppRows":
-        app = model.__module__.partition(".")[0]
-        if app not in self._apps:
-            self._apps[app] = _AppRows(self, common.get_models_module(app))
-        return self._apps[app]
-
-    def can_answer(self) -> bool:
-        if self.moved and self.trusted:
-            self.flush()  # as the query would; it sets each one's group_id
-            for model, subsession_id in {(type(player), player.subsession_id) for player in self.moved}:
-                self.rows(model).index_groups(subsession_id)
-            self.moved.clear()
-        return self.trusted
-
-    def settle(self) -> None:
-        if not self.can_answer():
-            return super().settle()
-        if self.unsettled:
-            self.flush()
-            for row, names in self.unsettled:
-                if sa.inspect(row).persistent:
-                    self.expire(row, names)
-            self.unsettled.clear()
-        return None
-
-    def end_request(self) -> bool:
-        self.settle()
-        # Stored and loaded again, two participants' vars would no longer share one list.
-        for row in self.vars_used:
-            row._vars.update(pickle.loads(pickle.dumps(dict(row._vars))))
-        self.vars_used.clear()
-        return self.trusted
-
-    def add(self, row: Any) -> None:
-        super().add(row)
-        if isinstance(row, _COMPLETIONS):
-            self.completed.add(_completion_key(row))
-        elif isinstance(row, SSPPGModel):
-            self.trusted = False
-        else:
-            self.unsettled.append((row, None))
-
-    def delete(self, row: Any) -> None:
-        self.trusted &= not isinstance(row, SSPPGModel)
-        super().delete(row)
-
-    def changed_in_bulk(self) -> None:
-        self.trusted = False
-
-
-class _AppRows:
-    def __init__(self, warm: Warm, module: Any) -> None:
-        subsessions, self._groups, players = (
-            warm.rows_of(model) for model in (module.Subsession, module.Group, module.Player)
-        )
-        self.subsessions = {row.id: row for row in subsessions}
-        self.players = {(row.participant_id, row.round_number): row for row in players}
-        self.of_subsession: dict[int, list[Any]] = defaultdict(list)
-        self._of_group: dict[int, dict[int, list[Any]]] = {}  # by subsession, then by group
-        for player in players:
-            self.of_subsession[player.subsession_id].append(player)
-        for subsession_id in self.subsessions:
-            self.index_groups(subsession_id)
-
-    def index_groups(self, subsession_id: int) -> None:
-        members = self._of_group[subsession_id] = defaultdict(list)
-        for player in sorted(self.of_subsession[subsession_id], key=lambda player: player.id_in_group):
-            members[player.group_id].append(player)
-
-    def of_group(self, group: Any) -> list[Any]:
-        return self._of_group.get(group.subsession_id, {}).get(group.id, [])
-
-
-def _completion_key(row: Any) -> tuple[int, int | None]:
-    return row.page_index, getattr(row, "group_id", None)
-
-
 def install() -> None:
-    Host.warm_orm = Warm
     _shortcut(database.DBWrapper, "get_or_404", _participant_by_code)
     _shortcut(Session, "objects_get", _session)
     _shortcut(BaseSubsession, "objects_get", _subsession)
@@ -135,9 +38,12 @@ def install() -> None:
     _shortcut(BaseSubsession, "get_players", _members)
     _shortcut(WaitPage, "_get_participants_for_this_waitpage", _awaited)
     _shortcut(WaitPage, "_get_default_body_text", _waiting_for_others)
-    for kind in _COMPLETIONS:
+    for kind in COMPLETIONS:
         _shortcut(kind, "objects_exists", _is_completed)
     _watch_changes()
+    # These two leave cycles, in which a page's rows would seem to be in use until Python collects them.
+    Template.render = _render
+    Page.post = _dropping_form(Page.post)
     # Every browser on a wait page sets these, by an update that would pass the rows in memory by.
     consumers.BaseWaitPage.mark_waitpage_connected_or_not = _presence("is_connected")
     consumers.BaseWaitPage.mark_waitpage_tab_hidden_or_not = _presence("tab_hidden")
@@ -179,27 +85,33 @@ def _subsession(warm: Warm, model: type, *filters: Any, **keys: Any) -> Any:
 def _player(warm: Warm, model: type, *filters: Any, **keys: Any) -> Any:
     if filters or keys.keys() != {"participant", "round_number"}:
         return _MISS
-    return warm.rows(model).players.get((keys["participant"].id, keys["round_number"]), _MISS)
+    return _of_seat(warm, model, keys["participant"].id, keys["round_number"])
 
 
 def _in_round(warm: Warm, player: Any, round_number: int) -> Any:
-    return warm.rows(type(player)).players.get((player.participant_id, round_number), _MISS)
+    return _of_seat(warm, type(player), player.participant_id, round_number)
+
+
+def _of_seat(warm: Warm, model: type, participant_id: int, round_number: int) -> Any:
+    player_id = warm.rows(model).in_round.get((participant_id, round_number))
+    return warm.lend(model, [player_id])[0] if player_id else _MISS
 
 
 def _in_rounds(warm: Warm, player: Any, first: int, last: int) -> Any:
-    players, seat = warm.rows(type(player)).players, player.participant_id
-    found = [players.get((seat, number)) for number in range(first, last + 1)]
-    return found if 1 <= first <= last + 1 and None not in found else _MISS
+    in_round, seat = warm.rows(type(player)).in_round, player.participant_id
+    ids = [in_round.get((seat, number), 0) for number in range(first, last + 1)]
+    return warm.lend(type(player), ids) if 1 <= first <= last + 1 and all(ids) else _MISS
 
 
 def _members(warm: Warm, holder: Any) -> Any:
     rows = warm.rows(type(holder))
-    found = rows.of_group(holder) if isinstance(holder, BaseGroup) else rows.of_subsession.get(holder.id)
-    return list(found) if found else _MISS
+    ids = rows.of_group(holder) if isinstance(holder, BaseGroup) else rows.of_subsession.get(holder.id)
+    return warm.lend(type(holder), ids) if ids else _MISS
 
 
 def _one_member(warm: Warm, group: Any, name: str, value: Any) -> Any:
-    found = [player for player in warm.rows(type(group)).of_group(group) if getattr(player, name) == value]
+    players = warm.lend(type(group), warm.rows(type(group)).of_group(group))
+    found = [player for player in players if getattr(player, name) == value]
     return found[0] if len(found) == 1 and value else _MISS
 
 
@@ -231,14 +143,7 @@ def _is_completed(
 
 
 def _watch_changes() -> None:
-    stock_vars = MixinVars.vars.fget
-
-    def used_vars(row: Any) -> Any:
-        if type(orm := db._db) is Warm:
-            orm.vars_used.add(row)
-        return stock_vars(row)
-
-    MixinVars.vars = property(used_vars)
+    sa.event.listen(Session.config, "set", _distrust)
     for model in _mapped_below(AnyModel):
         _watch_columns(model)
     for module in map(common.get_models_module, OTREE_APPS):
@@ -256,12 +161,13 @@ def _note_move(player: Any, group: Any, *_: object) -> None:
     """Games with eliminations move a player in most rounds, which is too often to load all rows again."""
     if type(orm := db._db) is Warm:
         orm.moved.append(player)
-        orm.trusted &= bool(group and group.id and group.subsession_id == player.subsession_id)
+        if not (group and group.id and group.subsession_id == player.subsession_id):
+            orm.distrust()
 
 
 def _distrust(*_: object) -> None:
     if type(orm := db._db) is Warm and not orm._flushing:  # a flush only stores a move that was noted
-        orm.trusted = False
+        orm.distrust()
 
 
 def _watch_columns(model: Any) -> None:
@@ -285,9 +191,26 @@ def _noting_other_than(stored: set[type]) -> Callable[..., None]:
     def note(row: Any, value: Any, old: Any, event: Any) -> None:
         is_stored_as_is = value is None or (type(value) in stored and value == value)  # NaN is not
         if not is_stored_as_is and type(orm := db._db) is Warm:
-            orm.unsettled.append((row, [event.key]))
+            orm.note_unconverted(row, event.key)
 
     return note
+
+
+def _render(template: Template, values: dict[str, Any] | None = None, **named: Any) -> Any:
+    context = Context(named if values is None else values, template)
+    try:
+        return template.root_node.render(context)
+    finally:
+        context.data.stack.clear()
+
+
+def _dropping_form(post: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def post_and_drop(page: Any) -> Any:
+        response = post(page)
+        page.form = None
+        return response
+
+    return post_and_drop
 
 
 def _presence(name: str) -> Callable[..., None]:

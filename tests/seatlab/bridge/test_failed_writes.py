@@ -1,0 +1,99 @@
+"""A session in which every write fails once ends as one in which none does."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from llm_bots.pages import mechanics
+from tests.support import lab, sockets
+from tests.support.console import GUARD, Console
+from tests.support.lab import Client, serving, table, wait_until
+
+ROOT = Path(__file__).parents[3]
+TABLES = ("market", "market_offer", "decisions", "seats", "messages", "payments")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(ROOT / "tests" / "projects" / "talk", tmp_path / "project")
+
+
+def again(client, *request):
+    """As a person does after an error page."""
+    return wait_until(lambda: (page := client.request(*request)) and client.status == 200 and page)
+
+
+def play(server, console):
+    """Of four seats, one stays empty and goes to a bot, one is timed out, and one is left halfway."""
+    body = json.dumps({"session_config_name": "market", "num_participants": 4}).encode()
+    again(Client(server.url), "/api/sessions", body, {"otree-rest-key": server.secrets["rest_key"]})
+    name = max(console.state()["sessions"], key=lambda session: session["id"])["name"]
+    links = wait_until(lambda: [row["url"] for row in table(server.out, "links") if row["session"] == name])
+    people = stays, away, _ = [Client(link) for link in links[:3]]
+    pages = [
+        again(person, f"?participant_label={label}")
+        for person, label in zip(people, ("stays", "away", "leaves"), strict=True)
+    ]
+
+    def hand_over(label):
+        seat = next(seat for seat in console.session(name)["seats"] if (seat["label"] or "") == label)
+        terms = json.dumps({"seats": {seat["id"]: seat["takeover"]}}).encode()
+        again(console.client, "/console/take-over", terms, GUARD)
+
+    hand_over("")
+
+    def say(text):
+        with sockets.chat(server, pages[0]) as (socket, _, message):
+            return socket.ask(message(text))
+
+    with sockets.live(server, pages[0]) as sender, sockets.live(server, pages[1]) as other:
+        for number in (1, 2):
+            wait_until(lambda number=number: sender.ask(number)["otree_success"])
+        heard = [other.receive()["live_method_payload"] for _ in range(2)]
+    with sockets.chat(server, pages[1]) as (other, *_):
+        for text in ("one", "two"):
+            wait_until(lambda text=text: say(text))
+        heard += [other.receive()[0]["body"] for _ in range(2)]
+
+    for person, page in zip(people, pages, strict=True):
+        again(person, page.path, {"bid": 4})
+    pages = [wait_until(lambda p=p: not mechanics.is_wait_page(page := again(p)) and page) for p in people]
+    again(stays, pages[0].path, {"again": 2})
+    hand_over("leaves")
+    server.wait_until_complete()
+    shown = [again(person).html.partition("You have earned")[2][:10] for person in (stays, away)]
+    return heard, shown, {file: rows_of(server.out, file, name) for file in TABLES}
+
+
+def rows_of(out, file, session):
+    """Without what the session's seed or the time decides."""
+    left_out = ("session", "position", "seconds", "paced_seconds", "session_seconds")
+    rows = [row for row in table(out, file) if row["session"] == session]
+    return sorted(({key: row[key] for key in row if key not in left_out} for row in rows), key=str)
+
+
+def test_on_a_server(project, tmp_path):
+    with (
+        mock.patch.object(lab, "SEATLAB", [sys.executable, "-m", "tests.support.failing_disk"]),
+        serving(None, tmp_path, project=project, env={"PYTHONPATH": str(ROOT)}) as server,
+    ):
+        console = Console(server)
+        expected = play(server, console)
+        (project / "failing").touch()
+        found = play(server, console)
+        failures = (project / "failing").read_text().splitlines()
+        (project / "failing").unlink()
+    assert found == expected
+    assert expected[0] == [1, 2, "one", "two"]
+    assert [(row["label"], row["status"], row["amount"]) for row in expected[2]["payments"]] == [
+        ("stays", "finished", "47.00"),
+        ("away", "finished", "25.00"),
+        ("leaves", "dropout", "25.00"),
+        ("", "absent", "0.00"),
+    ]
+    assert failures.count("COMMIT") > 20
+    assert len(failures) > 150
