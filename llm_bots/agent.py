@@ -6,7 +6,9 @@ from typing import Any, Literal, Protocol
 
 from llm_bots.screen import Screen
 
-Source = Literal["model", "repaired", "scripted", "fallback"]
+# "page": the page's own script set the value or sent the message, and the agent was not asked.
+# "blind": a model answered without seeing a picture.
+Source = Literal["model", "repaired", "blind", "scripted", "fallback", "page"]
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 import asyncio
 import random
 import re
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
+from weakref import WeakKeyDictionary
 
 import aiohttp
 from yarl import URL
@@ -12,7 +14,7 @@ from yarl import URL
 from llm_bots.agent import Answer
 from llm_bots.errors import CannotContinue
 from llm_bots.pages import mechanics
-from llm_bots.transport import Form, ServedPage
+from llm_bots.transport import File, Form, Send, ServedPage
 
 MAX_REDIRECTS = 500  # each wait page that is already open adds one
 RETRY_SECONDS = 1.0
@@ -22,6 +24,7 @@ ARRIVAL_RELOAD_SECONDS = 8.0
 _SEAT_PATH = re.compile(r"/(?:InitializeParticipant|p|OutOfRangeNotification)/([^/]+)")
 _GATEWAY_ERRORS = (502, 503, 504)
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
+_STATIC: WeakKeyDictionary[aiohttp.ClientSession, dict[URL, File | None]] = WeakKeyDictionary()
 _REFUSALS = {
     401: "It asks for a login.",
     403: "It refused this seat.",
@@ -53,7 +56,6 @@ class HttpTransport:
         self._cookies = aiohttp.CookieJar(unsafe=True)  # "unsafe" admits servers named by their IP address
         self._url = _parse(link)
         self._loaded = monotonic()
-        self._static: dict[str, str] = {}
         self.participant_url: str | None = None  # opens this very seat again; as private as a password
         self._note_seat(self._url)
 
@@ -80,7 +82,7 @@ class HttpTransport:
         url = self._url.with_path(page.path)
         with suppress(*_NETWORK_ERRORS):
             # The socket stays open over reloads: oTree groups by arrival only those who are connected.
-            async with await self._connect(page) as socket:
+            async with await self._connect(mechanics.socket_path(page)) as socket:
                 while await self._listen(socket, page):
                     fresh = await self._load(url)
                     if fresh.path != page.path or mechanics.socket_path(fresh) != mechanics.socket_path(page):
@@ -95,21 +97,48 @@ class HttpTransport:
         await asyncio.sleep((mechanics.seconds_left(page) or 0) - (monotonic() - self._loaded))
         return await self.submit(page, (*form, *mechanics.TIMEOUT_FORM), answer)
 
-    async def static_text(self, path: str) -> str:
-        if path not in self._static:
-            response, text = await self._request(self._url.join(URL(path)), None)
-            self._static[path] = text if response.status == 200 else ""
-        return self._static[path]
+    async def static_file(self, path: str) -> File | None:
+        files, url = _STATIC.setdefault(self._client, {}), self._url.join(URL(path))
+        if url not in files:
+            response, content = await self._request(url, None)
+            files[url] = (
+                File(content, response.headers.get("content-type", "")) if response.status == 200 else None
+            )
+        return files[url]
+
+    @asynccontextmanager
+    async def socket(self, path: str, on_message: Callable[[str], None]) -> AsyncIterator[Send]:
+        async def listen() -> None:
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.TEXT:
+                    on_message(message.data)
+
+        async def send(text: str, answer: Answer | None) -> None:
+            try:
+                await socket.send_str(text)
+            except _NETWORK_ERRORS:
+                raise self._error("It closed a live page's socket.") from None
+
+        try:
+            socket = await self._connect(path)
+        except _NETWORK_ERRORS:
+            raise self._error("It refused a live page's socket.") from None
+        async with socket:
+            listening = asyncio.create_task(listen())
+            try:
+                yield send
+            finally:
+                listening.cancel()
 
     async def _next_signal(self, page: ServedPage) -> None:
         with suppress(*_NETWORK_ERRORS):
-            async with await self._connect(page) as socket:
+            async with await self._connect(mechanics.socket_path(page)) as socket:
                 if await self._listen(socket, page):
                     return
         await asyncio.sleep(RETRY_SECONDS)
 
-    async def _connect(self, page: ServedPage) -> aiohttp.ClientWebSocketResponse:
-        url = self._url.join(URL(mechanics.socket_path(page) or "/"))
+    async def _connect(self, path: str | None) -> aiohttp.ClientWebSocketResponse:
+        url = self._url.join(URL(path or "/"))
         cookies = "; ".join(f"{c.key}={c.coded_value}" for c in self._cookies.filter_cookies(url).values())
         return await self._client.ws_connect(
             url, headers={"Cookie": cookies} if cookies else None, timeout=aiohttp.ClientWSTimeout(ws_close=1)
@@ -126,10 +155,9 @@ class HttpTransport:
 
     async def _load(self, url: URL, form: Form | None = None, *, until_seated: bool = False) -> ServedPage:
         for _ in range(MAX_REDIRECTS):
-            response, html = await self._request(url, form)
-            page = ServedPage(
-                url.path, html, {name.lower(): value for name, value in response.headers.items()}
-            )
+            response, content = await self._request(url, form)
+            headers = {name.lower(): value for name, value in response.headers.items()}
+            page = ServedPage(url.path, content.decode(errors="replace"), headers)
             if response.status >= 400:
                 raise self._error(f"It gave status {response.status}. {_REFUSALS.get(response.status, '')}")
             if "location" not in page.headers:
@@ -141,14 +169,14 @@ class HttpTransport:
                 return page
         raise self._error("It redirects without end.")
 
-    async def _request(self, url: URL, form: Form | None) -> tuple[aiohttp.ClientResponse, str]:
+    async def _request(self, url: URL, form: Form | None) -> tuple[aiohttp.ClientResponse, bytes]:
         """Repeating a post is safe: oTree ignores one for a page that the seat has left."""
         give_up = None
         while True:
             try:
-                response, html = await self._send(url, form)
+                response, content = await self._send(url, form)
                 if response.status not in _GATEWAY_ERRORS:
-                    return response, html
+                    return response, content
                 cause = f"status {response.status}"
             except _NETWORK_ERRORS as error:
                 cause = type(error).__name__  # its text would hold the URL, and so the participant code
@@ -161,7 +189,7 @@ class HttpTransport:
                 raise self._error(f"It could not be reached for {self._outage:g} s ({cause}).")
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _send(self, url: URL, form: Form | None) -> tuple[aiohttp.ClientResponse, str]:
+    async def _send(self, url: URL, form: Form | None) -> tuple[aiohttp.ClientResponse, bytes]:
         async with self._client.request(
             "GET" if form is None else "POST",
             url,
@@ -170,7 +198,7 @@ class HttpTransport:
             allow_redirects=False,
         ) as response:
             self._cookies.update_cookies(response.cookies, url)
-            return response, await response.text(errors="replace")
+            return response, await response.read()
 
     def _note_seat(self, url: URL) -> bool:
         if found := _SEAT_PATH.match(url.path):

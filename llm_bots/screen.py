@@ -121,6 +121,8 @@ class Screen:
     error: str = ""  # the part of its message that belongs to no single question
     instructions: bool = False  # the page marks itself with a `data-instructions` attribute
     js_vars: Mapping[str, Any] = field(default_factory=dict)  # for scripted seats only
+    lacks_picture: bool = False  # the page has one that no text describes, and the seat is not shown it
+    in_browser: bool = False
     move: int = 0  # in a browser: how many moves the seat has made on this page
 
     @property

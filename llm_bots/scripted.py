@@ -29,6 +29,9 @@ class Scripted:
     async def answer(self, screen: Screen, history: Sequence[Turn]) -> Answer:
         state = copy.deepcopy(dict(screen.js_vars))  # a strategy may change what it is given
         state |= {"app": screen.app, "page": screen.page, "fields": [q.field for q in screen.questions]}
+        if screen.in_browser:
+            options = {q.field: [option.value for option in q.options] for q in screen.questions if q.options}
+            state |= {"text": screen.text, "options": options, "move": screen.move}
         values = self.strategy(state, _rng(self.seed, screen, history))
         if not isinstance(values, Mapping):
             raise CannotAnswer(
@@ -45,7 +48,7 @@ class RandomAgent:
 
     async def answer(self, screen: Screen, history: Sequence[Turn]) -> Answer:
         rng = _rng(self.seed, screen, history)
-        return Answer(screen.fill({q.field: _random_value(q, rng, screen.refused) for q in screen.questions}))
+        return Answer(screen.fill({q.field: _random_value(q, rng, screen) for q in screen.questions}))
 
 
 def _rng(seed: str, screen: Screen, history: Sequence[Turn]) -> random.Random:
@@ -53,12 +56,13 @@ def _rng(seed: str, screen: Screen, history: Sequence[Turn]) -> random.Random:
     return random.Random(f"{seed}/{screen.index}/{tries}")
 
 
-def _random_value(question: Question, rng: random.Random, refused: bool) -> object:
+def _random_value(question: Question, rng: random.Random, screen: Screen) -> object:
     if question.kind == "choice":
         return rng.choice(question.options).value
     if question.kind == "text":
         # After a refusal: the server may require a hand-written box that the page does not mark.
-        wanted = question.required or (refused and rng.random() < 0.5)
+        # After a move: a box that only a script reads, such as a chat's, is never marked.
+        wanted = question.required or (not screen.begins_page and rng.random() < 0.5)
         return RANDOM_TEXT[: question.max_length] if wanted else None
     low, high = question.minimum, question.maximum
     if low is None:

@@ -1,12 +1,29 @@
 """How a seat reaches its oTree session."""
 
-from collections.abc import Mapping, Sequence
+import mimetypes
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from llm_bots.agent import Answer
 
 Form = Sequence[tuple[str, str]]
+Send = Callable[[str, Answer | None], Awaitable[None]]  # a message, and the move behind it
+
+
+@dataclass(frozen=True)
+class File:
+    content: bytes
+    type: str
+
+    @classmethod
+    def below(cls, folder: Path, name: str) -> "File | None":
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder.resolve()) or not path.is_file():
+            return None
+        return cls(path.read_bytes(), mimetypes.guess_type(name)[0] or "")
 
 
 @dataclass(frozen=True)
@@ -36,8 +53,11 @@ class Transport(Protocol):
     async def time_out(self, page: ServedPage) -> ServedPage | None:
         """Leave the page unanswered, as a timeout. None if the server offers no way to."""
 
-    async def wait_out(self, page: ServedPage, form: Form, answer: Answer) -> ServedPage:
-        """Let the page's timer post the form, because the seat has decided to wait."""
+    async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
+        """Let the page's timer post the form. With an answer, waiting was the seat's decision."""
 
-    async def static_text(self, path: str) -> str:
-        """A file below /static/, or nothing if there is none."""
+    async def static_file(self, path: str) -> File | None:
+        """A file below /static/."""
+
+    def socket(self, path: str, on_message: Callable[[str], None]) -> AbstractAsyncContextManager[Send]:
+        """One of a page's websockets, by its path and query."""

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,6 +14,8 @@ settings.load_profile("seeded")
 for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "SEATLAB_MODEL", "DATABASE_URL"):
     os.environ.pop(name, None)
 os.environ["OPENAI_BASE_URL"] = f"http://{CLOSED}/v1"
+# Nor may a bot's browser reach another host: its files come from this folder or not at all.
+os.environ["SEATLAB_WEB_COPIES"] = str(Path(__file__).parent / "projects" / "scripts" / "_web")
 os.environ["ANTHROPIC_BASE_URL"] = f"http://{CLOSED}"
 
 

@@ -14,7 +14,8 @@ class Column:
 
 NOT_CHOSEN = ("timeout", "fallback")  # the sources of values that were nobody's decision
 _SOURCES = (
-    "human, model, repaired (a model's later attempt), scripted, timeout, fallback or imported "
+    "human, model, repaired (a model's later attempt), blind (a model's, without a picture of the page), "
+    "scripted, page (a page's own script in a bot's seat), timeout, fallback or imported "
     "(recorded elsewhere; the manifest says whether timeouts are known)"
 )
 
@@ -140,7 +141,17 @@ PROBABILITIES = [
 LEVELS = {
     _KNOWN["seat_kind"]: ("human", "llm", "scripted"),
     _KNOWN["group_kind"]: ("human", "bot", "mixed"),
-    _KNOWN["source"]: ("human", "model", "repaired", "scripted", "timeout", "fallback", "imported"),
+    _KNOWN["source"]: (
+        "human",
+        "model",
+        "repaired",
+        "scripted",
+        "timeout",
+        "fallback",
+        "imported",
+        "page",
+        "blind",
+    ),
     _KNOWN["status"]: ("not_started", "playing", "finished"),
     _KNOWN["replaced_why"]: ("declined", "dropout", "absent"),
 }

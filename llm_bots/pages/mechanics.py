@@ -10,7 +10,8 @@ from llm_bots.errors import CannotContinue
 from llm_bots.transport import Form, ServedPage
 
 # What a browser posts when the timer ends. oTree takes it as a timeout from 2 s before the deadline on.
-TIMEOUT_FORM: Form = (("timeout_happened", "1"),)
+TIMEOUT_FIELD = "timeout_happened"
+TIMEOUT_FORM: Form = ((TIMEOUT_FIELD, "1"),)
 
 # A transport that knows the app's real name gives it here. The address has only its NAME_IN_URL.
 APP_HEADER = "seatlab-app"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -23,6 +23,9 @@ _FONTS = re.compile("font|icon", re.IGNORECASE)
 _PICTURES = 'canvas, img, svg, input[type="image"], [style*="url("]'
 
 
+Pictures = Literal["none", "undescribed", "all"]  # those that a seat is shown
+
+
 class Sign(NamedTuple):
     what: str  # completes "the page has ..."
     playable: bool = True  # in a browser
@@ -32,6 +35,7 @@ LIVE = Sign("a live method")
 CHAT = Sign("a chat")
 SCRIPT = Sign("a script")
 PICTURE = Sign("a picture that no text describes")
+DESCRIBED = Sign("a picture")
 STYLES = Sign("styles that only a browser can follow")
 PRESET = Sign("a hidden field as its only answer")
 TRIALS = Sign("trials", playable=False)
@@ -69,9 +73,18 @@ def signs_in_content(tree: LexborHTMLParser) -> list[Sign]:
         )
         if _own(tree, selector)
     ]
-    if any(map(_is_undescribed, _own(tree, _PICTURES))):
+    descriptions = [_description(picture) for picture in _own(tree, _PICTURES)]
+    if None in descriptions:
         found.append(PICTURE)
+    elif any(descriptions):
+        found.append(DESCRIBED)
     return found
+
+
+def for_seat(signs: Iterable[Sign], pictures: Pictures) -> list[Sign]:
+    """Those that keep a seat from playing the page by its HTML."""
+    harmless = {"none": (PICTURE, DESCRIBED), "undescribed": (DESCRIBED,), "all": ()}[pictures]
+    return [sign for sign in signs if sign not in harmless]
 
 
 def in_words(signs: Iterable[Sign]) -> str:
@@ -113,8 +126,12 @@ def _has_handler(tree: LexborHTMLParser, html: str) -> bool:
     )
 
 
-def _is_undescribed(picture: LexborNode) -> bool:
+def _description(picture: LexborNode) -> str | None:
+    """Empty for decoration."""
     given = picture.attributes
-    if "alt" in given or given.get("aria-hidden") == "true" or given.get("aria-label"):
-        return False
-    return picture.tag != "svg" or not any(child.tag == "title" for child in picture.iter())
+    if given.get("aria-hidden") == "true":
+        return ""
+    if "alt" in given:
+        return given["alt"] or ""
+    titles = [child.text() for child in picture.iter() if child.tag == "title"]
+    return given.get("aria-label") or (titles[0] if titles else None)

@@ -44,7 +44,9 @@ async def _with_imports(css: str, trail: tuple[str, ...], transport: Transport) 
         if not re.match(_OWN, url):
             text += f'@import "{url}";'  # a sheet from another host is a sign that a browser is needed
         elif path not in trail:
-            sheet = await _with_imports(await transport.static_text(path), (*trail, path), transport)
+            file = await transport.static_file(path)
+            sheet = file.content.decode("utf-8-sig", errors="replace") if file else ""
+            sheet = await _with_imports(sheet, (*trail, path), transport)
             text += f"@media {media} {{{sheet}}}" if media.strip() else sheet
         text += following
     return text

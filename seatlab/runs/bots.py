@@ -5,20 +5,21 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from llm_bots.agent import Agent, Turn
 from llm_bots.errors import CannotContinue, UnplayablePage
 from llm_bots.journal import Journal, SeatLog
+from llm_bots.pages.browser.clock import PILOT_START, Clock, SessionClock
 from llm_bots.pages.mechanics import APP_HEADER
-from llm_bots.pages.reading import read_page
-from llm_bots.pages.styles import with_styles
+from llm_bots.pages.signs import Pictures
 from llm_bots.screen import Screen
-from llm_bots.seat import Accepted, Failure, play
+from llm_bots.seat import Accepted, Failure, Manner, play
+from llm_bots.seat.rereading import reread
 from llm_bots.transport import ServedPage
-from seatlab.bridge.embed import records
+from seatlab.bridge.embed import pilot_time, records
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.embed.transport import EmbeddedTransport
 from seatlab.runs import seat_agents
@@ -41,6 +42,7 @@ class Bots:
     def __init__(self, host: Host, folder: Folder, agent_for: AgentFor, on_event: OnEvent) -> None:
         self._host, self._folder, self._agent_for, self._on_event = host, folder, agent_for, on_event
         self._journals: dict[int, tuple[Journal, int]] = {}  # with the number of seats that write to it
+        self._clocks: WeakValueDictionary[int, SessionClock] = WeakValueDictionary()
         self.transports: dict[int, EmbeddedTransport] = {}  # of the seats in play
         self.moving = asyncio.Event()  # while it is clear, no bot posts a page
         self.moving.set()
@@ -49,12 +51,15 @@ class Bots:
         """Play one seat to its end. `attended`: people are in the session."""
         spec = Seat.model_validate(session.replacement if seat.replaced_why else seat.spec)
         apps, seed = [entry["app"] for entry in session.layout], f"{session.seed}/{seat.number}"
-        transport = self.transports[seat.id] = EmbeddedTransport(self._host, seat, spec.templates)
+        clock = Clock() if self._host.keeps_deadlines else self._pilot_clock(session, apps).seat(seat.number)
+        tells_time = not clock.is_real and pilot_time.applies_to(apps)
+        transport = EmbeddedTransport(self._host, seat, spec.templates, clock, tells_time=tells_time)
+        self.transports[seat.id] = transport
         try:
             with self._journal(session) as journal:
                 log = journal.seat(seat.number)
                 if seat.replaced_why and not log.history():
-                    await self._catch_up(seat, transport, log)
+                    await self._catch_up(seat, transport, log, spec.pictures)
                 play_on = partial(
                     play,
                     transport,
@@ -65,16 +70,26 @@ class Bots:
                     deadlines=self._host.keeps_deadlines,
                     pace=partial(self._hold_back, transport, spec.pace if attended else None, seed),
                     on_event=partial(self._on_event, session, seat),
+                    manner=Manner(clock, seed, spec.seconds_between_moves, spec.pictures),
                 )
                 await play_on()
                 while await transport.pass_dead_end(attended=attended):
                     await play_on()
             async with self._host.bot_turn():
                 records.mark_finished(self._host, seat.id)
+            clock.rest()  # a seat that has failed holds its session's clock for good
         finally:
             del self.transports[seat.id]
 
-    async def _catch_up(self, seat: Any, transport: EmbeddedTransport, log: SeatLog) -> None:
+    def _pilot_clock(self, session: Any, apps: list[str]) -> SessionClock:
+        start = PILOT_START if pilot_time.applies_to(apps) else round(time.time())
+        clock = self._clocks.get(session.id) or SessionClock(start, str(session.seed))
+        self._clocks[session.id] = clock
+        return clock
+
+    async def _catch_up(
+        self, seat: Any, transport: EmbeddedTransport, log: SeatLog, pictures: Pictures
+    ) -> None:
         """Give a replacement the instructions that the person has read."""
         read = store.pages_read.c
         async with self._host.bot_turn():
@@ -83,10 +98,9 @@ class Bots:
             ).fetchall()
         for row in rows:
             with suppress(UnplayablePage):
-                page = await with_styles(ServedPage(row.path, row.html, {APP_HEADER: row.app}), transport)
-                reading = read_page(page)
-                reading.require_plain()
-                log.add_turn(Turn(replace(reading.screen, questions=())))
+                page = ServedPage(row.path, row.html, {APP_HEADER: row.app})
+                for screen in await reread(page, transport, pictures):
+                    log.add_turn(Turn(screen))
 
     async def notice_deadlock(self, patience: int) -> None:
         """Raises once every seat waits for another. Seats that wait to be grouped get `patience` seconds."""

@@ -1,26 +1,41 @@
-"""Refuse a study whose bots would meet a page that they cannot play, before it costs anything."""
+"""Which of a study's pages need a browser. Those that bots cannot play are refused before anything starts."""
 
 from collections.abc import Iterable
 
 from data_export.errors import SeatlabError
+from llm_bots.pages.browser.chromium import HOW_TO_GET_ONE, find_browser
 from seatlab.bridge.embed.page_signs import SignedPage, signed_pages
 from seatlab.study.design import Cell
 
+MOST_SEATS_IN_BROWSERS = 48  # at once in a pilot, since each has a tab
 
-def check_pages(cells: Iterable[Cell]) -> list[str]:
-    """Gives a warning for pages that only a person's replacement would meet."""
-    cells = list(cells)
-    if pages := _pages(cell for cell in cells if cell.people < cell.seats):
-        raise SeatlabError(f"Bots cannot play these pages without a browser: {_listed(pages)}.")
-    if pages := _pages(cells):
-        return [f"A bot that takes over a person's seat leaves these pages as timeouts: {_listed(pages)}."]
+
+def browser_pages(cells: Iterable[Cell], *, with_people: bool = False) -> list[SignedPage]:
+    """For the bots of these cells and, `with_people`, for whatever may replace a person."""
+    asked = dict.fromkeys(
+        (app, table.seat.pictures)
+        for cell in cells
+        for table in cell.tables
+        if with_people or table.seat.kind != "human"
+        for app in cell.game.apps
+    )
+    return list({page.name: page for each in asked for page in signed_pages(*each)}.values())
+
+
+def check_pages(cells: list[Cell]) -> list[str]:
+    """Gives warnings for pages that bots may never meet, or only in a seat that a person has left."""
+    for_bots = browser_pages(cells)
+    if certain := [page for page in for_bots if page.always_shown and not page.playable]:
+        raise SeatlabError(f"No bot can play {listed(certain)}.")
+    pages = browser_pages(cells, with_people=True)
+    if pages and find_browser() is None:
+        if for_bots:
+            raise SeatlabError(f"Bots need a browser for {listed(for_bots)}. {HOW_TO_GET_ONE}")
+        return [f"Without a browser, a replacement leaves {listed(pages)} as timeouts. {HOW_TO_GET_ONE}"]
+    if beyond_bots := [page for page in pages if not page.playable]:
+        return [f"No bot can play {listed(beyond_bots)}. A pilot stops there; beside people it is a timeout."]
     return []
 
 
-def _pages(cells: Iterable[Cell]) -> list[SignedPage]:
-    apps = dict.fromkeys(app for cell in cells for app in cell.game.apps)
-    return [page for app in apps for page in signed_pages(app)]
-
-
-def _listed(pages: list[SignedPage]) -> str:
+def listed(pages: list[SignedPage]) -> str:
     return "; ".join(map(str, pages))

@@ -12,6 +12,7 @@ from sqlalchemy.engine import Connection
 
 from llm_bots.journal import Journal
 from llm_bots.providers.pool import outside_host
+from seatlab.bridge.embed import pilot_time
 from seatlab.storage import snapshot, store
 from seatlab.storage.discarding import discard
 from seatlab.storage.folder import EVERY_CELL, Folder
@@ -83,6 +84,8 @@ def _reason_to_begin_again(
     visits = snapshot.visits_of(connection, session.id)
     if not JournalCheck(folder.journal(session.name), session, seats, visits).restores_every_memory:
         return "its journal lacks pages that its models have seen"
+    if pilot_time.applies_to(entry["app"] for entry in session.layout):
+        return "its pages have scripts, which cannot go on from the middle. Its journal repeats every reply"
     return None
 
 

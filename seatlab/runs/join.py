@@ -14,9 +14,10 @@ from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
 from llm_bots.http import HttpTransport, open_client
 from llm_bots.journal import Contents, Journal
+from llm_bots.pages.browser.clock import Clock
 from llm_bots.pages.mechanics import BOT_HEADER
 from llm_bots.providers.pool import ModelPool
-from llm_bots.seat import Accepted, Failure, play
+from llm_bots.seat import Accepted, Failure, Manner, play
 from seatlab.bridge import catalog
 from seatlab.runs import seat_agents, spending
 from seatlab.runs.results import RunResult, SeatFailure
@@ -64,6 +65,7 @@ async def join_seats(
                         fallback=seat_agents.fallback_for(seat, apps, own_seed),
                         attended=True,
                         on_event=lambda event: _report(number, event),
+                        manner=Manner(Clock(), own_seed, seat.seconds_between_moves, seat.pictures),
                     )
                 except BotError as error:
                     print(f"Seat {number} has stopped: {error}", file=sys.stderr)
@@ -129,14 +131,14 @@ def _export(folder: Folder, seats: list[Seat], finished: set[int]) -> None:
         f"The dataset may lack decisions and calls, because line {line} of the journal is damaged."
         for line in journal.damaged_lines[:1]
     ]
-    last_tries = {(seat, turn.screen.index): turn for seat, turn in journal.turns()}
+    last_tries = {(seat, turn.screen.index, turn.screen.move): turn for seat, turn in journal.turns()}
     with write_dataset(folder.path, {"id": folder.state()["id"], "studies": {}, "lacks": lacks}) as dataset:
         dataset.declare("seats", columns.SEATS)
         dataset.declare("decisions", columns.DECISIONS)
         for number, seat in enumerate(seats, 1):
             status = "finished" if number in finished else "playing"
             dataset.add("seats", describe_seat(seat) | {"session": SESSION, "seat": number, "status": status})
-        for (number, _), turn in sorted(last_tries.items()):
+        for (number, *_), turn in sorted(last_tries.items()):
             screen, answer = turn.screen, turn.answer
             page = {"session": SESSION, "seat": number, "app": screen.app, "page": screen.page}
             page |= {"source": answer.source, "reason": answer.reason} if answer else {"source": "timeout"}

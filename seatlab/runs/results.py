@@ -54,5 +54,5 @@ def failures_in(engine: Engine, folder_id: str) -> list[SeatFailure]:
     return [
         SeatFailure(row.name, row.number, f"{row.app}/{row.page}", row.reason or "No answer was accepted.")
         for row in engine.execute(query)
-        if row.answers
+        if row.answers or row.reason
     ]

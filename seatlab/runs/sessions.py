@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from data_export.errors import SeatlabError
 from seatlab.bridge import catalog
-from seatlab.bridge.embed import sessions
+from seatlab.bridge.embed import pilot_time, sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.runs.bots import AgentFor, Bots
 from seatlab.runs.progress import Tally
@@ -71,7 +71,8 @@ class BotSessions:
         host = self._host
         async with host.bot_turn():
             if plan:
-                sessions.create(host, plan, place)
+                with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
+                    sessions.create(host, plan, place)
             row = host.execute(self._by_name, name=name).first()
             if change := catalog.layout_change(row.layout) or catalog.currency_change(row.id):
                 raise SeatlabError(f"Session {name} cannot go on, because {change}.")

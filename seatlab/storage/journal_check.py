@@ -7,7 +7,7 @@ from typing import Any
 from llm_bots.errors import BotError
 from llm_bots.journal import Contents
 
-_BY_A_MODEL = ("model", "repaired")
+_BY_A_MODEL = ("model", "repaired", "blind")
 _MOST_LISTED = 5
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from llm_bots.pages.signs import Pictures
 from llm_bots.settings import ModelSettings
 from seatlab.kit.contract import SeatKind, SessionInfo
 
@@ -31,12 +32,19 @@ class Seat(BaseModel):
     sends_to: str = ""  # the outside host behind a proxy on this computer
     position: int | None = None
     pace: tuple[float, float] | None = None
+    seconds_between_moves: tuple[float, float] | None = None
     participant: str = ""  # a simulated participant's stable id
     factors: dict[str, Any] = {}  # that participant's attributes
     recorded: dict[str, dict[str, str]] = {}  # decisions to repeat, by round and field
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    @property
+    def pictures(self) -> Pictures:
+        if self.agent.startswith("scripted:") or (self.model and self.model.images is False):
+            return "none"
+        return "all" if self.model and self.model.images else "undescribed"
 
     @property
     def folder(self) -> Path:

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 _QUIZ_RESULTS = ("quiz_attempts", "quiz_score", "quiz_passed")
 _QUIZ_ANSWERS = [f"quiz_{number}" for number in range(1, 10)]
 # A round's source is the last of these that applies to any of its decisions.
-_DIRECTNESS = ("human", "imported", "scripted", "model", "repaired", "fallback", "timeout")
+_DIRECTNESS = ("page", "human", "imported", "scripted", "model", "repaired", "blind", "fallback", "timeout")
 
 
 def has_come(seat: Any) -> bool:

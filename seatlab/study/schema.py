@@ -29,6 +29,7 @@ class SeatTable(Strict):
     fallback: str = "scripted:random"
     position: Positive | None = None
     pace: tuple[Seconds, Seconds] | None = None
+    seconds_between_moves: tuple[Seconds, Seconds] | None = None
     settings: Changes = {}
     wording: str = ""
     sends_to: str = ""

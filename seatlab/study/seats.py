@@ -106,6 +106,7 @@ class SeatReader:
             templates=wording.templates,
             position=table.position,
             pace=table.pace,
+            seconds_between_moves=table.seconds_between_moves,
             sends_to=table.sends_to,
         )
         if table.agent == agents.RECORDED and not recorded_seats:
@@ -126,6 +127,8 @@ class SeatReader:
             kind = agents.kind_of(table.fallback, self.apps, self.folder)
             if kind != "scripted" or table.fallback == agents.RECORDED:
                 raise ValueError('a fallback must be a script, such as "scripted:random".')
+        if table.seconds_between_moves and table.seconds_between_moves[0] > table.seconds_between_moves[1]:
+            raise Problem((*here, "seconds_between_moves"), "Write [fewest, most] seconds, in that order.")
         if table.pace and table.pace[0] > table.pace[1]:
             raise Problem((*here, "pace"), "pace is [fewest, most] seconds on a page, in that order.")
 

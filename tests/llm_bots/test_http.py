@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from llm_bots import http, seat
+from llm_bots import http
 from llm_bots.errors import CannotContinue, UnplayablePage
 from llm_bots.http import HttpTransport, open_client
 from llm_bots.journal import Journal
 from llm_bots.pages import mechanics
 from llm_bots.scripted import RandomAgent, Scripted
+from llm_bots.seat import plain_visit
 from tests.support import foreign_cases as cases
 from tests.support.http_seats import play_links
 from tests.support.stock_otree import stock_otree
@@ -112,7 +113,8 @@ def test_a_random_fallback_gets_through_hand_written_pages(server, journal):
 
 
 @pytest.mark.parametrize(("config", "message"), cases.UNPLAYABLE.items())
-def test_pages_that_need_javascript_are_refused(server, journal, config, message):
+def test_pages_with_scripts_are_refused_without_a_browser(server, journal, config, message, monkeypatch):
+    monkeypatch.setenv("SEATLAB_BROWSER", "none-here")
     with pytest.raises(UnplayablePage, match=message):
         asyncio.run(play_links(server.create_session(config, 1).links, RandomAgent("seed"), journal))
 
@@ -133,7 +135,7 @@ def test_a_stalled_agent_on_a_timed_page(server, journal, fallback, bid, timed_o
 
 
 def test_an_answer_to_a_page_that_somebody_else_closed_does_not_stand(server, journal, monkeypatch):
-    monkeypatch.setattr(seat, "RECHECK_AFTER", -1)
+    monkeypatch.setattr(plain_visit, "RECHECK_AFTER", -1)
     session = server.create_session("timed", 1)
 
     async def close_the_page(screen, spent, left):

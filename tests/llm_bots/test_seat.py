@@ -141,7 +141,8 @@ def test_a_seat_with_no_way_out_stops(log):
     ("first", "error", "way_out"),
     [(ASK, CannotContinue, ({"bid": "1"}, "fallback")), (LIVE, UnplayablePage, "time_out")],
 )
-def test_a_pilot_stops_where_a_session_with_people_goes_on(log, first, error, way_out):
+def test_a_pilot_stops_where_a_session_with_people_goes_on(log, first, error, way_out, monkeypatch):
+    monkeypatch.setenv("SEATLAB_BROWSER", "none-here")
     agent = Says(CannotContinue("The budget is spent."))
     with pytest.raises(error):
         run(Dealer(first), agent, log)

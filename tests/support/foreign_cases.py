@@ -43,7 +43,7 @@ HANDMADE = {
     "high_guess": 90,
     "accept": False,
 }
-UNTOUCHED = {"version": "v2 & more", "endowment": 20, "locked": None, "milliseconds": None}
+UNTOUCHED = {"version": "v2 & more", "endowment": 20, "locked": None}
 
 
 def fixed_answers(state, rng):
@@ -55,6 +55,12 @@ def tit_for_tat_against_alternator(state, rng):
     if state["seat"] == 1:
         return {"cooperate": earlier[-1] if earlier else True}
     return {"cooperate": "Project Green" if len(earlier) % 2 else "Project Blue"}
+
+
+def second_door(state, rng):
+    if state["page"] == "Doors":
+        return {"action": "Right"}
+    return {"action": "Next" if state["move"] else "Click as often as you like"}
 
 
 def _comparable(value):
@@ -105,12 +111,13 @@ CASES = [
     ALL_FIELDS,
     TRUST,
     Case("handmade", 1, {"handmade": _players(HANDMADE | UNTOUCHED)}),
+    Case("hidden_only", 1, {"script_only": _players({"clicks": 2})}, second_door),
     Case("arrival", 4, {"arrival": _arrival(4)}),
     Case("timed", 1, {"timed": _players({"bid": 7, "bid_timed_out": False, "pause_timed_out": True})}),
     Case("several", 2, {"arrival": _arrival(2), "trust": _trust(2), "handmade": _players(HANDMADE, 2)}),
 ]
 
-# Session configs for one participant, and a pattern for the UnplayablePage that each must raise.
+# Session configs for one participant, and a pattern for the refusal of each where there is no browser.
 UNPLAYABLE = {
     "live_only": "script_only/Market.*a live method",
     "hidden_only": "script_only/Counter.*a script",

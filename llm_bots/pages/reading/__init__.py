@@ -17,11 +17,21 @@ from llm_bots.pages.reading.nodes import Node, ancestors
 from llm_bots.pages.reading.playability import script_may_lead_on, why_unplayable
 from llm_bots.pages.reading.questions import Field, fields_of
 from llm_bots.pages.reading.table_labels import label_from_tables
-from llm_bots.pages.signs import PRESET, Sign, in_words, signs_in_content, signs_in_styles, signs_of_script
+from llm_bots.pages.signs import (
+    PICTURE,
+    PRESET,
+    Pictures,
+    Sign,
+    for_seat,
+    in_words,
+    signs_in_content,
+    signs_in_styles,
+    signs_of_script,
+)
 from llm_bots.screen import Block, Screen
 from llm_bots.transport import Form, ServedPage
 
-__all__ = ["Reading", "read_page", "read_screen"]
+__all__ = ["Reading", "read_page", "read_screen", "read_view"]
 
 MAX_CHARACTERS = 20_000_000
 _LONGEST_KEPT = 100_000
@@ -39,12 +49,21 @@ class Reading:
     fixed: Form
     signs: tuple[Sign, ...]  # with any of these, the screen may not be what a person sees
 
-    def require_plain(self) -> None:
-        name = f"The page {self.screen.app}/{self.screen.page}"
+    def needs_browser(self, pictures: Pictures) -> bool:
+        return bool(for_seat(self.signs, pictures))
+
+    def require_plain(self, pictures: Pictures = "undescribed") -> None:
+        self.require_playable()
+        if found := for_seat(self.signs, pictures):
+            raise NeedsBrowser(f"{self._name} has {in_words(found)}, so a bot needs a browser for it.")
+
+    def require_playable(self) -> None:
         if beyond_bots := [sign for sign in self.signs if not sign.playable]:
-            raise UnplayablePage(f"{name} has {in_words(beyond_bots)}, which no bot can play.")
-        if self.signs:
-            raise NeedsBrowser(f"{name} has {in_words(self.signs)}, so a bot needs a browser for it.")
+            raise UnplayablePage(f"{self._name} has {in_words(beyond_bots)}, which no bot can play.")
+
+    @property
+    def _name(self) -> str:
+        return f"The page {self.screen.app}/{self.screen.page}"
 
     def waits(self, values: Mapping[str, str]) -> bool:
         """Whether the answer is to let the time run out."""
@@ -76,7 +95,13 @@ def read_page(page: ServedPage) -> Reading:
     return replace(reading, screen=replace(reading.screen, js_vars=js_vars))
 
 
-def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
+def read_view(page: ServedPage, html: str, *, refused: bool) -> Reading:
+    """`html` is what a browser shows of the page now."""
+    html = mechanics.without_code(replace(page, html=html)).html
+    return _read(mechanics.place(page), html, refused, in_browser=True)
+
+
+def _read(place: mechanics.Place, html: str, refused: bool, *, in_browser: bool = False) -> Reading:
     name, tree = _name(place), LexborHTMLParser(html)
     timed = mechanics.seconds_left(ServedPage("", html, {})) is not None
     instructions = tree.css_first("[data-instructions]") is not None
@@ -86,8 +111,10 @@ def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
         tree = inlined(html, rules)
     controls = sort_controls(tree, timed=timed)
     found += signs_in_content(tree)
-    if not found and not controls.groups and controls.holds_presets():
+    is_plain = not for_seat(found, "none") and not in_browser
+    if is_plain and not controls.groups and controls.holds_presets():
         found.append(PRESET)
+        is_plain = False
     try:
         labels = Labels(tree, controls.groups)
         errors = labels.errors()
@@ -98,8 +125,8 @@ def _read(place: mechanics.Place, html: str, refused: bool) -> Reading:
     except RecursionError:
         raise UnplayablePage(f"{name} nests its elements too deeply. Look for unclosed tags.") from None
     questions = tuple(field.question for field in fields)
-    screen = Screen(*place, blocks, questions, refused, error, instructions)
-    if not found and (reason := why_unplayable(controls, screen)):
+    screen = Screen(*place, blocks, questions, refused, error, instructions, lacks_picture=PICTURE in found)
+    if is_plain and (reason := why_unplayable(controls, screen)):
         raise UnplayablePage(f"{name} cannot be played: {reason}.")
     can_submit = bool(controls.submits) or (timed and bool(questions))  # the timer posts what is filled in
     leads_on = can_submit or timed or script_may_lead_on(html, found)

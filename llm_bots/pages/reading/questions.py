@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from llm_bots.pages.reading.controls import Controls, Group, offered_options, pair_of
 from llm_bots.pages.reading.labels import Wording
@@ -24,12 +25,21 @@ _FORMATS = {
 }
 
 
+class Control(NamedTuple):
+    """An input of a page that is open in a browser."""
+
+    number: int
+    kind: str
+    checked: bool
+
+
 @dataclass(frozen=True)
 class Field:
     question: Question
     name: str
     ticks: Mapping[str, Form] | None = None  # by option value, for controls that post nothing until chosen
     waiting: str | None = None  # the value of the option that lets the time run out
+    controls: tuple[Control, ...] = ()  # of radios, one for each option
 
     def post(self, value: str | None) -> Form:
         if self.ticks is None:
@@ -44,7 +54,7 @@ def fields_of(controls: Controls, wordings: list[Wording], *, refused: bool) -> 
         field, preset = _field(group, wording, controls)
         notes = wording.notes + _hints(group, field.question)
         if preset and not refused:  # on a refused page the inputs hold the seat's own last answer
-            notes.append(f"preset: {preset}")
+            notes.append(f"{'now' if _controls(group) else 'preset'}: {preset}")
         label = wording.label or attribute(group.first, "placeholder") or f"Question {number}"
         question = replace(
             field.question,
@@ -52,8 +62,15 @@ def fields_of(controls: Controls, wordings: list[Wording], *, refused: bool) -> 
             label=" ".join([label, *(f"({note})" for note in notes)]),
             error=wording.error,
         )
-        fields.append(replace(field, question=question))
+        fields.append(replace(field, question=question, controls=_controls(group)))
     return fields
+
+
+def _controls(group: Group) -> tuple[Control, ...]:
+    marked = [node for node in group.nodes if attribute(node, "data-seat").isdecimal()]
+    return tuple(
+        Control(int(attribute(node, "data-seat")), group.kind, "checked" in node.attrs) for node in marked
+    )
 
 
 def _field(group: Group, wording: Wording, controls: Controls) -> tuple[Field, str]:

@@ -15,7 +15,7 @@ from otree.templating.loader import ibis_loader
 from selectolax.lexbor import LexborHTMLParser
 
 from llm_bots.pages import signs
-from llm_bots.pages.signs import Sign
+from llm_bots.pages.signs import Pictures, Sign
 
 _COMMENT = re.compile(r"\{#.*?#\}|\{[{%]\s*comment\s*[%}]\}.*?endcomment\s*[%}]\}", re.DOTALL)
 _OTHER_TEMPLATE = re.compile(r"""\{[{%]\s*(include_sibling|include|extends)\s+(?:["'](.+?)["']|\w+\.(\w+))""")
@@ -29,15 +29,19 @@ class SignedPage:
     signs: list[Sign]
     always_shown: bool
 
+    @property
+    def playable(self) -> bool:
+        return all(sign.playable for sign in self.signs)
+
     def __str__(self) -> str:
         return f"{self.name} ({signs.in_words(self.signs)})"
 
 
 @functools.cache
-def signed_pages(app: str) -> list[SignedPage]:
+def signed_pages(app: str, pictures: Pictures) -> list[SignedPage]:
     found = []
     for page in dict.fromkeys(common.get_pages_module(app).page_sequence):
-        if not issubclass(page, WaitPage) and (own := _signs_of(page, app)):
+        if not issubclass(page, WaitPage) and (own := signs.for_seat(_signs_of(page, app), pictures)):
             is_conditional = any("is_displayed" in vars(kind) for kind in page.__mro__ if _is_apps(kind))
             found.append(SignedPage(f"{app}/{page.__name__}", own, always_shown=not is_conditional))
     return found

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
@@ -14,12 +14,15 @@ from otree.common2 import static_files_app
 from otree.database import db
 from otree.lookup import get_page_lookup
 from otree.models import Participant
+from sqlalchemy.exc import DBAPIError
 
 from data_export.errors import SeatlabError
 from llm_bots.agent import Answer
 from llm_bots.errors import CannotContinue, Overtaken
 from llm_bots.pages import mechanics
-from llm_bots.transport import Form, ServedPage
+from llm_bots.pages.browser.clock import Clock
+from llm_bots.transport import File, Form, Send, ServedPage
+from seatlab.bridge.embed import bot_sockets, pilot_time
 from seatlab.bridge.embed.asgi import Response, browse
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host, Origin
@@ -33,15 +36,26 @@ _REGROUP_EVERY = 10
 class _Signal(asyncio.Event):
     """Stands in oTree's channel layer where a browser's websocket would."""
 
+    def __init__(self, clock: Clock) -> None:
+        super().__init__()
+        self._clock = clock
+
     async def send_text(self, message: str) -> None:
+        self._clock.work()
         self.set()
 
 
 class EmbeddedTransport:
-    def __init__(self, host: Host, seat: Any, templates: Mapping[str, str]) -> None:
-        self._host, self._templates = host, templates
+    """`tells_time`: the app reads the seat's clock, and its timers run on that."""
+
+    def __init__(
+        self, host: Host, seat: Any, templates: Mapping[str, str], clock: Clock, *, tells_time: bool
+    ) -> None:
+        self._host, self._templates, self._clock = host, templates, clock
+        self._apps_time = clock.now if tells_time else None
+        self._clock_when_shown = 0.0
         self._code, self._session_id = seat.code, seat.session_id
-        self._signal = _Signal()
+        self._signal = _Signal(clock)
         self._channel: str | None = None
         self.path, self._shown_at = "", 0.0
         self.paced = 0.0  # seconds that the bot has been held back on this page
@@ -55,36 +69,43 @@ class EmbeddedTransport:
         return await self._request(page, form, self._origin(answer))
 
     def _origin(self, answer: Answer | None) -> Origin:
+        seconds = max(time.monotonic() - self._shown_at - self.paced - self.paused, 0)
+        if not self._clock.is_real:
+            seconds = self._clock.now() - self._clock_when_shown or seconds
         return Origin(
             source=answer.source if answer else "scripted",
             reason=answer.reason if answer else "",
-            seconds=max(time.monotonic() - self._shown_at - self.paced - self.paused, 0),
+            seconds=seconds,
             paced_seconds=self.paced or None,
             templates=self._templates,
         )
 
     async def time_out(self, page: ServedPage) -> ServedPage:
-        return await self._run_out(page, (), Origin(templates=self._templates))
+        return await self.wait_out(page, (), None)
 
-    async def wait_out(self, page: ServedPage, form: Form, answer: Answer) -> ServedPage:
-        return await self._run_out(page, form, self._origin(answer))
-
-    async def _run_out(self, page: ServedPage, form: Form, origin: Origin) -> ServedPage:
+    async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
+        origin = self._origin(answer) if answer else Origin(templates=self._templates)
         left = mechanics.seconds_left(page)
         if self._host.keeps_deadlines and left is not None:  # people see the same timer, so it must run
             await asyncio.sleep(left - (time.monotonic() - self._shown_at))
+        elif self._apps_time and left is not None and self._clock.now() < self._clock_when_shown + left - 1:
+            await self._clock.sleep(self._clock_when_shown + left)
+            self._clock.work()
         try:
             return await self._request(page, (*form, *TIMEOUT_FORM), origin)
         except Overtaken:
             return await self.open()
 
     async def wait(self, page: ServedPage) -> ServedPage:
+        if not self._signal.is_set():
+            self._clock.rest()
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_REGROUP_EVERY if self.waits_for == "arrivals" else None):
                     await self._signal.wait()
         finally:
             self._listen(None)
+        self._clock.work()
         return await self.open()
 
     async def pass_dead_end(self, *, attended: bool) -> bool:
@@ -108,11 +129,33 @@ class EmbeddedTransport:
             )
         return True
 
-    async def static_text(self, path: str) -> str:
-        return _static_text(unquote(path).removeprefix("/static/"))
+    async def static_file(self, path: str) -> File | None:
+        return _static_file(unquote(path).removeprefix("/static/"))
+
+    @contextlib.asynccontextmanager
+    async def socket(self, path: str, on_message: Callable[[str], None]) -> AsyncIterator[Send]:
+        async def send(text: str, answer: Answer | None) -> None:
+            with self._naming_failure():
+                await hand_in(text, self._origin(answer or Answer({}, "page")))
+
+        async with contextlib.AsyncExitStack() as stack:
+            with self._naming_failure(), pilot_time.told_by(self._apps_time):
+                hand_in = await stack.enter_async_context(bot_sockets.connected(path, on_message))
+            yield send
+
+    @contextlib.contextmanager
+    def _naming_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._listen(None)
+            culprit = "database" if isinstance(error, DBAPIError) else "app"
+            raise CannotContinue(
+                f"The {culprit} failed: {describe(error)}".replace(self._code, "…")
+            ) from error
 
     async def _request(self, page: ServedPage | None, form: Form | None, origin: Origin) -> ServedPage:
-        try:
+        with self._naming_failure(), pilot_time.told_by(self._apps_time):
             async with self._host.bot_turn(origin):
                 self._host.focus(self._session_id)
                 who = db.get_or_404(Participant, code=self._code)
@@ -120,14 +163,13 @@ class EmbeddedTransport:
                     with _without_label(who):
                         path, response = await browse(who, form)
                     headers = response.headers | self._note_place(who, response)
-        except Exception as error:
-            raise CannotContinue(f"The app failed: {describe(error)}".replace(self._code, "…")) from error
         if not in_time:
             raise Overtaken
         if response.status != 200:
             raise CannotContinue(f"oTree answered with status {response.status}. Was the session deleted?")
         if path != self.path:
             self.path, self._shown_at, self.paced, self.paused = path, time.monotonic(), 0.0, 0.0
+            self._clock_when_shown = self._clock.now()
         return ServedPage(path, response.body.decode(), headers)
 
     def _note_place(self, who: Participant, response: Response) -> dict[str, str]:
@@ -144,7 +186,7 @@ class EmbeddedTransport:
     def _listen(self, channel: str | None) -> None:
         if self._channel:
             channels.channel_layer.discard(self._channel, self._signal)
-        self._signal, self._channel = _Signal(), channel
+        self._signal, self._channel = _Signal(self._clock), channel
         if channel:
             channels.channel_layer.add(channel, self._signal)
 
@@ -159,12 +201,10 @@ def _without_label(who: Participant) -> Iterator[None]:
         who.label = label
 
 
-@functools.cache
-def _static_text(name: str) -> str:
-    for folder in map(Path, static_files_app.all_directories):
-        if (file := (folder / name).resolve()).is_relative_to(folder.resolve()) and file.is_file():
-            return file.read_text("utf-8", errors="replace")
-    return ""
+@functools.lru_cache(maxsize=256)
+def _static_file(name: str) -> File | None:
+    found = (File.below(Path(folder), name) for folder in static_files_app.all_directories)
+    return next(filter(None, found), None)
 
 
 def _channel_of(who: Participant, lookup: Any) -> Any:

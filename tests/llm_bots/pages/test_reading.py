@@ -13,6 +13,7 @@ from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.reading import read_page, read_screen
 from llm_bots.pages.styles import with_styles
+from llm_bots.transport import File
 from tests.support.pages import NEXT, page
 
 LIVE = '<script id="otree-live"></script>'
@@ -64,12 +65,13 @@ def test_text_that_only_looks_hidden_is_kept(content):
 
 def test_imported_sheets_hide_text_too():
     class Files:
-        async def static_text(self, path):
-            return {
+        async def static_file(self, path):
+            sheets = {
                 "/static/app/main.css": '@import url("parts/a.css"); @import "b.css" print;/*@import "c";*/',
                 "/static/app/parts/a.css": "@import '../main.css'; .a { display: none }",
                 "/static/app/b.css": ".b { display: none }",
-            }[path]
+            }
+            return File(sheets[path].encode(), "text/css")
 
     for start in (
         '<link href="/static/app/main.css?v=2" rel=stylesheet>',

@@ -8,6 +8,8 @@ def config(name, participants, *apps):
 SESSION_CONFIGS = [
     config("volunteer", 2),
     config("auction", 2),
+    config("talk", 2),
+    config("census", 1),
 ]
 SESSION_CONFIG_DEFAULTS = {"real_world_currency_per_point": 1.0, "participation_fee": 0.0}
 

@@ -1,13 +1,12 @@
 """Nothing that a bot did not decide passes as its decision."""
 
-from pathlib import Path
-
 import pytest
 
 from llm_bots.pages import mechanics
+from tests.support.browser_seats import SCRIPTS
 from tests.support.lab import Person, seatlab, serving, table, wait_until, write_study
 
-SCRIPTS = Path(__file__).parents[2] / "projects" / "scripts"
+NO_BROWSER = {"SEATLAB_BROWSER": "none-here"}
 
 
 def test_waiting_is_a_decision(tmp_path):
@@ -40,10 +39,10 @@ def test_a_person_who_waits_with_the_page_open_has_decided_too(tmp_path):
 
 
 @pytest.mark.parametrize("command", ["check", "run", "serve"])
-def test_a_page_that_bots_cannot_play_is_refused_before_anything_starts(tmp_path, command):
+def test_without_a_browser_a_live_page_is_refused_before_anything_starts(tmp_path, command):
     study = write_study(tmp_path, {"config": "auction", "seats": [{"agent": "scripted:random", "count": 2}]})
     where = [] if command == "check" else ["--out", tmp_path / "out"]
-    done = seatlab(command, study, *where, cwd=SCRIPTS)
+    done = seatlab(command, study, *where, cwd=SCRIPTS, env=NO_BROWSER)
     assert done.returncode == 1
     assert "auction/Bid (a live method and a script)" in done.stderr
     assert not (tmp_path / "out").exists()
@@ -51,7 +50,7 @@ def test_a_page_that_bots_cannot_play_is_refused_before_anything_starts(tmp_path
 
 def test_people_alone_can_play_such_a_page(tmp_path):
     study = {"config": "auction", "seats": [{"agent": "human"}]}
-    with serving(study, tmp_path, project=SCRIPTS) as server:
+    with serving(study, tmp_path, project=SCRIPTS, env=NO_BROWSER) as server:
         assert "Highest bid" in Person(server.links[0]).look().html
-        assert "leaves these pages as timeouts: auction/Bid" in server.output
-    assert seatlab("check", write_study(tmp_path, study), cwd=SCRIPTS).returncode == 0
+        assert "a replacement leaves auction/Bid" in server.output
+    assert seatlab("check", write_study(tmp_path, study), cwd=SCRIPTS, env=NO_BROWSER).returncode == 0

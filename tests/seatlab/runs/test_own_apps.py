@@ -64,8 +64,9 @@ def test_a_model_plays_several_apps_and_a_folder_replaces_one_template(tmp_path)
 
 
 @pytest.mark.parametrize("config", UNPLAYABLE)
-def test_a_page_that_needs_javascript_is_refused_by_name(tmp_path, config):
-    done = run(tmp_path, {"config": config, "seats": [{"agent": "scripted:random"}]})
+def test_without_a_browser_a_page_with_a_script_is_refused_by_name(tmp_path, config):
+    study = {"config": config, "seats": [{"agent": "scripted:random"}]}
+    done = run(tmp_path, study, env={"SEATLAB_BROWSER": "none-here"})
     assert done.returncode == 1
     assert re.search(UNPLAYABLE[config], done.stderr)
     assert "Traceback" not in done.stderr
