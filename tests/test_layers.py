@@ -27,7 +27,7 @@ LAYERS = {
         "__main__",
     ],
     "seatlab.bridge": [
-        "roles rounds",
+        "environment roles rounds",
         "catalog named_files",
         "fingerprint",
         "questioning monitor embed",

@@ -6,12 +6,11 @@ prodserver on SQLite, its timeout worker can lock that request out.
 
 import secrets
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from functools import lru_cache
+from types import FunctionType
 from typing import Any
 
 import otree.lookup
-import otree.models.session
 import otree.session
 import otree.views.rest
 from otree import common, settings
@@ -19,8 +18,7 @@ from otree.database import db
 from otree.lookup import PageLookup
 from otree.models import Session
 
-# By app, for the session that is being created. oTree creates sessions in several threads.
-_rounds: ContextVar[Mapping[str, int | None]] = ContextVar("rounds")
+_stock_create = otree.session.create_session
 
 
 def pages_in_use(app: str, config: Mapping[str, Any]) -> list[Any]:
@@ -48,18 +46,40 @@ def page_table(session_code: str) -> dict[int, PageLookup]:
     return dict(enumerate(lookups, 1))
 
 
-def end_at_last_page(session: Session) -> None:
-    """oTree has counted every page of each page_sequence."""
-    last = len(page_table(session.code))
+def create_session(
+    config: str,
+    rounds: Mapping[str, int | None],
+    run_creating_session: Callable[[Session, Any], None] = otree.session.run_creating_session_functions,
+    **options: Any,
+) -> Session:
+    """`rounds` has the session's apps in their order. None stands for NUM_ROUNDS."""
+
+    def constant(app: str, name: str) -> Any:
+        return (name == "num_rounds" and rounds[app]) or common.get_builtin_constant(app, name)
+
+    configs = dict(otree.session.SESSION_CONFIGS_DICT)
+    if config in configs:
+        configs[config] = configs[config] | {"app_sequence": list(rounds)}
+    # oTree's function takes these three from its module. This copy of it gets ours.
+    names = vars(otree.session) | {
+        "get_builtin_constant": constant,
+        "SESSION_CONFIGS_DICT": configs,
+        "run_creating_session_functions": run_creating_session,
+    }
+    session = FunctionType(_stock_create.__code__, names)(config, **_stock_create.__kwdefaults__ | options)
+    reported = filter(None, session._admin_report_apps())
+    session._admin_report_num_rounds = ";".join(str(constant(app, "num_rounds")) for app in reported)
+    last_page = len(page_table(session.code))  # oTree has counted every page of each page_sequence
     for participant in session.get_participants():
-        participant._max_page_index = last
+        participant._max_page_index = last_page
+    db.commit()
+    return session
 
 
 def install_in_plain_otree(rounds_needed: Callable[[str, Mapping[str, Any], int], int | None]) -> None:
     """`rounds_needed` gets an app, the session config and the seed. None stands for NUM_ROUNDS."""
     if getattr(settings, "RUN_BY_SEATLAB", False):
         return
-    stock_create = otree.session.create_session
 
     def create(session_config_name: str, **options: Any) -> Session:
         changes = options.get("modified_session_config_fields") or {}
@@ -68,20 +88,7 @@ def install_in_plain_otree(rounds_needed: Callable[[str, Mapping[str, Any], int]
         rounds = {app: rounds_needed(app, config, seed) for app in config.get("app_sequence", ())}
         if any(rounds.values()):
             options["modified_session_config_fields"] = changes | {"drawn_seed": seed}
-        before = _rounds.set(rounds)
-        try:
-            session = stock_create(session_config_name, **options)
-        finally:
-            _rounds.reset(before)
-        end_at_last_page(session)
-        db.commit()
-        return session
+        return create_session(session_config_name, rounds, **options)
 
     otree.session.create_session = otree.views.rest.create_session = create
-    otree.session.get_builtin_constant = otree.models.session.get_builtin_constant = _constant
     otree.lookup._get_session_lookups = lru_cache(maxsize=32)(page_table)
-
-
-def _constant(app: str, name: str) -> Any:
-    needed = _rounds.get({}).get(app) if name == "num_rounds" else None
-    return needed or common.get_builtin_constant(app, name)

@@ -5,21 +5,32 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
+import starlette.endpoints
+from otree import constants
 from otree.asgi import app as otree_app
+from otree.common import ADMIN_SECRET_CODE
 from otree.database import db
 from otree.lookup import get_page_lookup
 from otree.patch import ExceptionMiddleware
-from otree.views.abstract import FormPageOrInGameWaitPage
+from otree.views import abstract
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from seatlab.bridge.embed import codes
 
 # oTree's routes without its middleware, whose lock and commits are the Host's job.
 routes: ASGIApp = ExceptionMiddleware(otree_app.router)
 
 UNWATCHED = "seatlab.unwatched"  # in the scope of a request that no browser made
+TIMEOUT_FORM = ((constants.timeout_happened, "1"), (constants.admin_secret_code, ADMIN_SECRET_CODE))
 
 _MOST_REDIRECTS = 1000
+
+
+def install() -> None:
+    # Pages run on the event loop: in a thread they would share the database connection with other work.
+    abstract.run_in_threadpool = starlette.endpoints.run_in_threadpool = _run_inline
 
 
 @dataclass
@@ -57,7 +68,9 @@ async def call(app: ASGIApp, scope: Scope, body: bytes = b"") -> Response:
 
 async def browse(who: Any, form: Sequence[tuple[str, str]] | None = None) -> tuple[str, Response]:
     """Get or post a participant's page and follow its redirects, inside the caller's transaction."""
-    path = who._url_i_should_be_on()
+    path, is_model = who._url_i_should_be_on(), codes.is_model(who)
+    if form and is_model:
+        form = codes.restored(form, who)
     for _ in range(_MOST_REDIRECTS):
         scope: Scope = {
             "type": "http",
@@ -70,6 +83,8 @@ async def browse(who: Any, form: Sequence[tuple[str, str]] | None = None) -> tup
         }
         response = _call_page(who, scope, form) or await call(routes, scope, urlencode(form or ()).encode())
         if response.status not in (302, 307):
+            if is_model:
+                response.body = codes.hidden(response.body, who)
             return path, response
         path, form = response.headers["location"], None
         if not db._db.end_request():
@@ -82,7 +97,7 @@ def _call_page(who: Any, scope: Scope, form: Sequence[tuple[str, str]] | None) -
     if not scope["path"].startswith("/p/") or scope["path"] != who._url_i_should_be_on():
         return None
     kind = get_page_lookup(who._session_code, who._index_in_pages).page_class
-    if kind.dispatch is not FormPageOrInGameWaitPage.dispatch:
+    if kind.dispatch is not abstract.FormPageOrInGameWaitPage.dispatch:
         return None
     place = {"participant_code": who.code, "page_index": str(who._index_in_pages)}
     page = kind(
@@ -96,5 +111,5 @@ def _call_page(who: Any, scope: Scope, form: Sequence[tuple[str, str]] | None) -
     return Response(response.status_code, response.raw_headers, response.body)
 
 
-async def run_inline(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+async def _run_inline(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return func(*args, **kwargs)

@@ -85,7 +85,7 @@ class Host:
         gc.collect(1)
         gc.freeze()
         gc.set_threshold(50_000, 4, 4)
-        otree.database.engine = self.engine
+        otree.database.engine = self.engine  # the Server Check page names it
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -237,6 +237,7 @@ async def _deliver(signals: list[tuple[Any, str]]) -> None:
 
 
 def install() -> None:
+    # oTree opens and closes a view of the database for each request. Here the Host does.
     DBWrapper._db = property(lambda db: reader.get() or Host.current.orm)
     # oTree commits in the middle of requests, for instance when a payoff is set, so a hook that fails
     # halfway leaves half its work behind and runs again. Only the Host commits.

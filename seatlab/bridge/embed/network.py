@@ -5,7 +5,6 @@ import contextvars
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest import mock
 
 import otree.database
 from otree import settings
@@ -14,6 +13,7 @@ from otree.models import Participant
 from otree.room import ROOM_DICT
 from starlette.types import ASGIApp, Scope
 
+from seatlab.bridge import environment
 from seatlab.bridge.embed.asgi import Response, call
 from seatlab.bridge.embed.host import Host, reader
 from seatlab.bridge.embed.rows import Orm
@@ -24,6 +24,7 @@ _READERS = ("/session_data/", "/api/export_", "/ExportWide", "/ExportChat", "/Ex
 
 
 def install() -> None:
+    # The Data tab opens a scope of its own, in a thread.
     otree.database.session_scope = _reading
 
 
@@ -31,7 +32,7 @@ def install() -> None:
 def passwords(admin_password: str, rest_key: str) -> Iterator[str]:
     """Gives the admin's user name. The key ends with the block, so that the next folder gets its own."""
     settings.ADMIN_PASSWORD = admin_password
-    with mock.patch.dict(os.environ, OTREE_REST_KEY=rest_key):
+    with environment.variable("OTREE_REST_KEY", rest_key):
         yield str(settings.ADMIN_USERNAME)
 
 

@@ -14,7 +14,7 @@ from data_export.dataset.cells import cell_text
 from llm_bots.errors import UnplayablePage
 from llm_bots.pages.reading import Reading, read_page
 from llm_bots.transport import ServedPage
-from seatlab.bridge.embed import sessions
+from seatlab.bridge.embed import codes, sessions
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host, Origin
 from seatlab.kit.contract import DECLINED, KEY
@@ -70,7 +70,7 @@ def _get(page: Any) -> Any:
             }
             if host.origin.source == "human":
                 changes |= {"shown_index": index, "shown_at": time.time()}
-                _keep_instructions(host, page, response.body.decode())
+                _keep_instructions(host, page, response.body)
             host.execute(_UPDATE_SEAT, seat=seat, **changes)
     return response
 
@@ -97,12 +97,13 @@ def _source(page: Any, origin: Origin) -> str:
     return origin.source if constants.admin_secret_code in page._form_data else "timeout"
 
 
-def _keep_instructions(host: Host, page: Any, html: str) -> None:
+def _keep_instructions(host: Host, page: Any, body: bytes) -> None:
     """A model that takes the seat over must have read what the person has."""
     if page.has_form() or page.session._vars[KEY]["replacement"] != "llm":
         return
-    if page.round_number == 1 or "data-instructions" in html:
+    if page.round_number == 1 or b"data-instructions" in body:
         who = page.participant
+        html = codes.hidden(body, who).decode()
         host.execute(
             store.pages_read.insert(),
             session_id=who.session_id,

@@ -7,6 +7,7 @@ a row that the app lets go of is loaded anew, with its numbers as the database h
 import functools
 import inspect
 import pickle
+import warnings
 from collections import defaultdict
 from typing import Any
 
@@ -24,6 +25,9 @@ COMPLETIONS = (CompletedGroupWaitPage, CompletedSubsessionWaitPage)
 ANY_SESSION = 0  # among the ids of outdated sessions
 
 _bakery = baked.bakery(1000)
+
+# On SQLite, regrouping reuses the ids of deleted groups. oTree's source notes this harmless warning.
+warnings.filterwarnings("ignore", "Identity map already had an identity for .*Group'")
 
 
 def rows_where(model: Any, link: str, parent: Any, order: str = "id") -> list[Any]:

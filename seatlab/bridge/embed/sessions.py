@@ -1,15 +1,11 @@
 """Create a session from its plan, and hand a person's seat to a bot."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, Literal
-from unittest import mock
 
 import otree.lookup
 import otree.session
 import otree.views.rest
 import sqlalchemy as sa
-from otree import common
 from otree.channels.utils import auto_advance_group, sync_group_send
 from otree.database import db
 from otree.lookup import PageLookup
@@ -18,7 +14,7 @@ from otree.models import Participant, Session
 from data_export.dataset.cells import number_text
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from seatlab.bridge import catalog, fingerprint
+from seatlab.bridge import catalog, fingerprint, rounds
 from seatlab.bridge.embed import dropouts
 from seatlab.bridge.embed.at_start import groups_at_start
 from seatlab.bridge.embed.host import Host
@@ -31,11 +27,9 @@ from seatlab.storage.plan import Seat, SessionPlan
 
 Why = Literal["declined", "dropout", "absent"]
 
-_stock_create = otree.session.create_session
-_stock_run_creating_session = otree.session.run_creating_session_functions
-
 
 def install() -> None:
+    # Sessions from the admin pages and the REST API get seats and a plan too, and may ask for bots.
     otree.session.create_session = otree.views.rest.create_session = _create_from_admin
     for config in otree.session.SESSION_CONFIGS_DICT.values():
         config.update(catalog.BOT_FIELDS | config)
@@ -52,23 +46,20 @@ def create(host: Host, plan: SessionPlan, place: int = 0, **otree_options: Any) 
     def seat_then_create(session: Session, progress: Any) -> None:
         _seat_participants(host, session, plan, place, game.settings, layout)
         with seeded(plan.info["seed"], "creating_session"):
-            _stock_run_creating_session(session, progress)
+            otree.session.run_creating_session_functions(session, progress)
 
-    with (
-        _only_rounds(layout),
-        mock.patch.dict(otree.session.SESSION_CONFIGS_DICT[plan.config], app_sequence=game.apps),
-        mock.patch("otree.session.run_creating_session_functions", seat_then_create),
-    ):
-        try:
-            session = _stock_create(
-                plan.config,
-                num_participants=len(plan.seats),
-                modified_session_config_fields=plan.settings,
-                **{"label": plan.name} | otree_options,
-            )
-        except Exception as error:
-            cause = host.error or error  # oTree fails again while it cleans up after a database's error
-            raise SeatlabError(f"Creating session {plan.name} failed: {describe(cause)}") from error
+    try:
+        session = rounds.create_session(
+            plan.config,
+            {entry["app"]: entry["rounds"] for entry in layout},
+            seat_then_create,
+            num_participants=len(plan.seats),
+            modified_session_config_fields=plan.settings,
+            **{"label": plan.name} | otree_options,
+        )
+    except Exception as error:
+        cause = host.error or error  # oTree fails again while it cleans up after a database's error
+        raise SeatlabError(f"Creating session {plan.name} failed: {describe(cause)}") from error
     if plan.info["stratified"]:
         _check_composition(session, plan, game)
     _note_groups(host, session, plan)
@@ -98,20 +89,6 @@ def _create_from_admin(
         raise otree.session.CreateSessionInvalidArgs(str(error)) from None
     host.on_new_bots()
     return session
-
-
-@contextlib.contextmanager
-def _only_rounds(layout: list[dict[str, Any]]) -> Iterator[None]:
-    rounds = {entry["app"]: entry["rounds"] for entry in layout}
-
-    def constant(app: str, name: str) -> Any:
-        return rounds[app] if name == "num_rounds" else common.get_builtin_constant(app, name)
-
-    with (
-        mock.patch("otree.session.get_builtin_constant", constant),
-        mock.patch("otree.models.session.get_builtin_constant", constant),
-    ):
-        yield
 
 
 def _seat_participants(
@@ -249,18 +226,5 @@ def forget(session: Any) -> None:
 def _page_table(session_code: str) -> dict[int, PageLookup]:
     tables = Host.current.page_tables
     if session_code not in tables:
-        session = Session.objects_get(code=session_code)
-        lookups = []
-        for app in session.config["app_sequence"]:
-            subsessions = common.get_models_module(app).Subsession
-            rounds = subsessions.objects_filter(session=session).with_entities(
-                subsessions.round_number, subsessions.id
-            )
-            name_in_url = catalog.name_in_url(app)
-            lookups += [
-                PageLookup(app, page, number, subsession_id, name_in_url, session.id)
-                for number, subsession_id in sorted(rounds)
-                for page in common.get_pages_module(app).page_sequence
-            ]
-        tables[session_code] = dict(enumerate(lookups, 1))
+        tables[session_code] = rounds.page_table(session_code)
     return tables[session_code]

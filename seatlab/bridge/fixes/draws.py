@@ -13,6 +13,7 @@ _stock_after_all_arrive = WaitPage._run_aapa_and_notify
 
 
 def install() -> None:
+    # oTree shuffles groups with a generator of its own, and apps draw from the global one in any order.
     common._group_randomly = _group_randomly
     WaitPage._run_aapa_and_notify = _after_all_arrive
     for kind in (Page, WaitPage):

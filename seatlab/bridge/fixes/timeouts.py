@@ -11,19 +11,16 @@ from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
-from otree import constants
+from otree import common, constants
 from otree.api import Page
-from otree.common import ADMIN_SECRET_CODE
 from otree.lookup import get_page_lookup
 from otree.models import Participant
 from starlette.datastructures import FormData
 
-from seatlab.bridge.embed.asgi import browse
+from seatlab.bridge.embed.asgi import TIMEOUT_FORM, browse
 from seatlab.bridge.embed.clock import LATE_AFTER
 from seatlab.bridge.embed.host import Host
 from seatlab.storage import store
-
-TIMEOUT_FORM = ((constants.timeout_happened, "1"), (constants.admin_secret_code, ADMIN_SECRET_CODE))
 
 _SUBMIT_AFTER = 2.0  # the browser's own countdown goes first, since it sends what was typed
 _NUDGE_AFTER = 5
@@ -36,6 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def install() -> None:
+    common.USE_TIMEOUT_WORKER = False  # or oTree queues tasks that nobody takes
     Page.post = _post
 
 

@@ -1,0 +1,35 @@
+"""Keep other seats' participant codes from a model. Some apps show them, and each opens a seat."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+from otree.database import db
+from otree.models import Participant
+
+from seatlab.kit.contract import KEY
+
+_LIKE_A_CODE = re.compile(rb"(?<![0-9a-z])[0-9a-z]{8}(?![0-9a-z])")
+
+
+def hidden(html: bytes, who: Participant) -> bytes:
+    """Each becomes a name such as `seat0003`. The seat's own is left to the reader, which needs it."""
+    aliases = _aliases(who._session_code)
+    own = who.code.encode()
+    return _LIKE_A_CODE.sub(lambda word: word[0] if word[0] == own else aliases.get(word[0], word[0]), html)
+
+
+def restored(form: Sequence[tuple[str, str]], who: Participant) -> list[tuple[str, str]]:
+    """For a choice among seats whose values are their codes."""
+    codes = {alias.decode(): code.decode() for code, alias in _aliases(who._session_code).items()}
+    return [(name, codes.get(value, value)) for name, value in form]
+
+
+def is_model(who: Participant) -> bool:
+    return bool(who._vars[KEY]["kind"] == "llm")
+
+
+@functools.lru_cache(maxsize=1024)
+def _aliases(session_code: str) -> dict[bytes, bytes]:
+    seats = db.query(Participant.code, Participant.id_in_session).filter_by(_session_code=session_code)
+    return {code.encode(): b"seat%04d" % number for code, number in seats}
