@@ -168,8 +168,8 @@ def currency_change(session_id: int) -> str | None:
     if own and isinstance(config["participation_fee"], Money) and not isinstance(Currency(0), Money):
         return (
             f"{own[0]} began it in exact amounts of money, and now has oTree's own currency. To finish it "
-            'as it began, end settings.py with CURRENCY_UNIT = "seatlab.kit.money.Money" and '
-            "del REAL_WORLD_CURRENCY_CODE"
+            "as it began, with payoffs paid one for one whatever its rate, end settings.py with "
+            'CURRENCY_UNIT = "seatlab.kit.money.Money" and del REAL_WORLD_CURRENCY_CODE'
         )
     return None
 

@@ -7,7 +7,7 @@ from otree.api import Page
 
 from data_export.importers.recording import App, FormPage
 from seatlab.bridge import catalog
-from seatlab.kit import pages, quiz
+from seatlab.kit import currency, pages, payment, quiz
 
 
 def describe_app(app: str) -> App:
@@ -22,6 +22,8 @@ def describe_app(app: str) -> App:
             if column.default is not None and column.default.arg is not None
         ),
         copies=getattr(module, "PARTNER_FIELDS", {}),
+        payoff_unit=payment.unit_of(app),
+        payment_places=currency.places_of(None),
     )
 
 

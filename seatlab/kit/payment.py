@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from otree.api import BasePlayer, BaseSubsession, Currency
 
@@ -75,6 +75,15 @@ def own_apps(apps: Sequence[str]) -> list[str]:
     return [app for app in apps if app not in built_in]
 
 
+def unit_of(app: str) -> Literal["points", "money", "game", "nothing"]:
+    """What the app adds to `participant.payoff`."""
+    if not own_apps([app]) and not _apps_with(GameSettings, [app]):
+        return "nothing"
+    if own_apps([app]) or isinstance(Currency(0), Money):
+        return "points" if currency.has_points() else "money"
+    return "game"
+
+
 def check_fee_covers(fee: Decimal, loss: Decimal) -> None:
     """For a Settings validator, with the most that a seat can lose in the rounds that are paid."""
     if loss > fee:
@@ -89,7 +98,7 @@ def check_settings(apps: Sequence[str], config: Config) -> None:
     """Refuses a setting about money that this sequence of apps would ignore or change."""
     for key in ("participation_fee", RATE):
         value = config.get(key, 0)
-        if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or not _is_sane(value):
+        if not _is_amount(value) or (key == RATE and isinstance(value, str)):  # oTree converts only the fee
             raise SeatlabError(f"{key} must be a number such as 0.5, not {value!r}.")
     own, games = own_apps(apps), _apps_with(GameSettings, apps)
     _check_rate(config.get(RATE, 1), own, games)
@@ -106,8 +115,12 @@ def check_settings(apps: Sequence[str], config: Config) -> None:
         )
 
 
-def _is_sane(amount: float | Decimal) -> bool:
-    return Decimal(amount).is_finite() and Decimal(amount).adjusted() < 12
+def _is_amount(value: Any) -> bool:
+    try:
+        amount = Decimal(value)
+    except (ArithmeticError, TypeError, ValueError):
+        return False
+    return not isinstance(value, bool) and amount.is_finite() and amount.adjusted() < 12
 
 
 def _check_rate(rate: float, own: list[str], games: list[str]) -> None:

@@ -4,7 +4,6 @@ Keys are dotted paths into the file. Wording is plain text with `{placeholders}`
 built-in value is a multi-line string, paragraphs and lists. HTML in wording or in a value is shown as text.
 """
 
-import tomllib
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -17,6 +16,7 @@ from babel.numbers import format_currency, format_decimal, get_currency_precisio
 from markdown_it import MarkdownIt
 
 from data_export.errors import SeatlabError, suggest
+from data_export.files import read_toml
 from llm_bots.prompts.template import fill, placeholders
 
 from .markup import Markup, escape
@@ -33,7 +33,7 @@ def catalogue(app: str, language: str) -> dict[str, str]:
     path = Path(spec.origin).parent / "texts" / f"{language}.toml" if spec and spec.origin else None
     if not (path and path.exists()):
         raise SeatlabError(f"{app} has no texts/{language}.toml, so it has no wording to show or replace.")
-    return dict(_flatten(tomllib.loads(path.read_text(encoding="utf-8"))))
+    return dict(_flatten(read_toml(path)))
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

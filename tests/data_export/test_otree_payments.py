@@ -10,7 +10,7 @@ from seatlab.bridge.startup import load_project
 from seatlab.importing import import_files
 from tests.data_export.samples import read_rows, write_rows
 from tests.seatlab.kit.test_payment import RATE, STOCK, config, earn, project
-from tests.support.lab import table
+from tests.support.lab import seatlab, table
 from tests.support.stock_otree import stock_otree
 
 FEE_COLUMN, RATE_COLUMN = "session.config.participation_fee", f"session.config.{RATE}"
@@ -65,3 +65,10 @@ def test_a_missing_payment_is_explained(played, tmp_path, changes, reason):
     assert payment == ""
     assert "1 seat(s) have no payment" in said
     assert reason in said
+
+
+@pytest.mark.parametrize(("points", "owed"), [(True, "6.65"), (False, "38")])
+def test_the_projects_settings_say_whether_the_rate_applies(played, tmp_path, points, owed):
+    project(tmp_path, STOCK, f"USE_POINTS = {points}", config("mine", ["earn"]))
+    assert seatlab("import", played / "wide.csv", "--out", "out", cwd=tmp_path).returncode == 0
+    assert table(tmp_path / "out", "seats")[0]["payment"] == owed
