@@ -11,6 +11,7 @@ from otree.api import WaitPage
 from otree.models import Participant
 from sqlalchemy.engine import Connection
 
+from seatlab.bridge import catalog
 from seatlab.storage import store
 from seatlab.storage.snapshot import sessions_of
 
@@ -52,15 +53,15 @@ def place_of(layout: Sequence[Mapping[str, Any]], page_index: int, *, frozen: bo
         pages = entry["pages"]
         if 0 <= before < len(pages) * entry["rounds"]:
             rounds_done, position = divmod(before, len(pages))
-            awaits = None if frozen else _awaits(entry["app"], position)
+            awaits = None if frozen else _awaits(entry["app"], tuple(pages), position)
             return Place(entry["app"], rounds_done + 1, entry["rounds"], pages[position], awaits)
         before -= len(pages) * entry["rounds"]
     return None
 
 
 @functools.cache
-def _awaits(app: str, position: int) -> Awaits | None:
-    page = common.get_pages_module(app).page_sequence[position]
+def _awaits(app: str, pages: tuple[str, ...], position: int) -> Awaits | None:
+    page = catalog.pages_of(app, pages)[position]
     if not issubclass(page, WaitPage):
         return None
     return "session" if page.wait_for_all_groups else "arrivals" if page.group_by_arrival_time else "group"

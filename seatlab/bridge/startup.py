@@ -16,6 +16,7 @@ from unittest import mock
 
 from data_export.errors import SeatlabError
 from seatlab.errors import describe
+from seatlab.kit.configs import own_in_place_of_built_in
 
 INSTALL_ROOT = Path(__file__).resolve().parents[2]
 
@@ -73,6 +74,7 @@ def _import_otree(project: Path | None, secret_key: str) -> None:
         sys.path[:] = search_path  # oTree adds the working folder, whose files could shadow our apps
     settings.DEBUG = False  # debug pages print other players' private values
     settings.RUN_BY_SEATLAB = True
+    settings.SESSION_CONFIGS = own_in_place_of_built_in(settings.SESSION_CONFIGS)
     settings.AUTH_LEVEL = "STUDY"
     settings.SECRET_KEY = secret_key
     settings.ADMIN_USERNAME = getattr(settings, "ADMIN_USERNAME", "") or "admin"

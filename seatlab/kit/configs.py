@@ -47,3 +47,10 @@ def add_ons() -> dict[str, Mapping[str, Any]]:
     """The built-in apps that one setting adds to any config, each with its [add_on] table and defaults."""
     games = built_in_games().items()
     return {app: game["add_on"] | {"defaults": game["defaults"]} for app, game in games if "add_on" in game}
+
+
+def own_in_place_of_built_in(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A lab's config may have a name that a later release gives to a game. oTree would refuse the two."""
+    built_in = built_in_configs()
+    own = {config.get("name") for config in configs if config not in built_in}
+    return [config for config in configs if config not in built_in or config["name"] not in own]
