@@ -41,12 +41,16 @@ def _load(study: StudySource, overrides: Overrides, lab_seed: int | None = None)
     return load_study(study, **overrides, lab_seed=lab_seed)
 
 
-def check(study: StudySource, **overrides: Unpack[Overrides]) -> "Estimate":
-    """Validate a study and estimate its calls, tokens and cost, without calling any model."""
+def check(study: StudySource, *, out: str | Path | None = None, **overrides: Unpack[Overrides]) -> "Estimate":
+    """Validate a study and estimate its calls, tokens and cost, without calling any model.
+
+    `out` is the folder of a slice that has been run, whose measured tokens then correct the estimate.
+    """
     loaded = _load(study, overrides)
     from seatlab.runs.estimate import estimate
+    from seatlab.storage.folder import Folder
 
-    return run_blocking(estimate(loaded))
+    return run_blocking(estimate(loaded, Folder(out) if out else None))
 
 
 def run(

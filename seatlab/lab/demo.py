@@ -13,6 +13,7 @@ from rich.text import Text
 
 from data_export.game_rules import built_in_games
 from llm_bots.journal import read_turns
+from llm_bots.providers.local_model import is_installed
 from seatlab.lab.server import serving
 from seatlab.storage.folder import Folder
 from seatlab.study.load import load_study
@@ -20,6 +21,11 @@ from seatlab.study.resume import check_unchanged
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
+_NO_MODEL = "scripted:random"
+_NO_MODEL_NOTE = (
+    "These seats answer at random. The embedded model needs the package mistralrs, which is not made for "
+    "every computer. For a model, use --model openai:MODEL."
+)
 _SMALL_MODEL_NOTE = (
     "The small embedded model gives valid answers but plays badly, and takes some seconds for each. "
     "For a capable one, use --model openai:MODEL."
@@ -28,7 +34,7 @@ _SMALL_MODEL_NOTE = (
 
 async def play_demo(model: str | None, out: str | Path | None, port: int, browser: bool) -> Path:
     console = Console(highlight=False, soft_wrap=True, markup=False)
-    model = model or os.environ.get("SEATLAB_MODEL") or EMBEDDED_MODEL
+    model = model or os.environ.get("SEATLAB_MODEL") or (EMBEDDED_MODEL if is_installed() else _NO_MODEL)
     folder = Folder(out or f"seatlab-demo-{datetime.now():%Y%m%d-%H%M%S}")
     earlier = folder.state()["studies"].get("demo") if folder.in_use else None
     game = next(game for game in built_in_games().values() if "demo" in game)
@@ -45,6 +51,8 @@ async def play_demo(model: str | None, out: str | Path | None, port: int, browse
     console.print(f"{config['display_name']}: you and two seats played by {model}.")
     if model.startswith("local:HuggingFaceTB/SmolLM2"):
         console.print(_SMALL_MODEL_NOTE)
+    if model == _NO_MODEL and not is_installed():
+        console.print(_NO_MODEL_NOTE)
     key = secrets.token_urlsafe(32)
     async with serving(study, folder, host="127.0.0.1", port=port, url=None, secret_key=key) as started:
         [link] = await started.lab.write_links()

@@ -28,6 +28,7 @@ from seatlab.lab.logins import Logins
 from seatlab.runs import spending
 from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.carrying_on import carry_on
+from seatlab.runs.context_fit import context_warnings
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
 from seatlab.study.load import Study
@@ -65,6 +66,7 @@ async def serving(
         if study and not resumed:
             for settings in study.models():
                 await pool.prepare(settings)
+            about_pages += await context_warnings(study, pool)
         if resumed:
             stack.enter_context(folder.claimed())
         listener = stack.enter_context(_listen(host, port))

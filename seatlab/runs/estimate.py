@@ -1,31 +1,36 @@
 """What a study would make and cost."""
 
 import asyncio
+import contextlib
 import itertools
-import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
-from llm_bots.providers.backend import Tokens
-from llm_bots.providers.pool import check_offline
+from llm_bots.providers.address import Address
+from llm_bots.providers.pool import ModelPool, check_offline
 from llm_bots.providers.prices import tariff_of
+from llm_bots.providers.treatments import check_treatment
 from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog
 from seatlab.bridge.embed import sessions as stored_sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.runs.browser_pages import check_pages
-from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, prose_tokens, rehearse, scratch_host
+from seatlab.runs.context_fit import outgrown
+from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, rehearse, scratch_host
+from seatlab.runs.volumes import Measured, ModelSeats, Volume, measure
 from seatlab.storage import snapshot
 from seatlab.storage.export import imbalances_of
+from seatlab.storage.folder import Folder
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
 
 _MOST_REHEARSED = 6
 _REHEARSED_SEATS = 12
 _MOST_LISTED = 24
+_PLACE = {"provider", "model", "base_url"}
 _MOST_CREATED = 20
 _COUNTS = ("sessions", "seats", "groups", "rows", "calls")
 
@@ -41,8 +46,8 @@ class CellEstimate:
     calls: float = 0
     input_tokens: float = 0
     output_tokens: float = 0
-    cost_usd: float | None = 0  # None if a model's price is not known
-    cached_cost_usd: float | None = 0  # if the provider's cache serves every repeated prefix
+    cost_usd: float | None = 0  # on the seats' route, with its cache; None if a model's price is not known
+    uncached_cost_usd: float | None = 0  # if the cache served nothing
 
 
 @dataclass
@@ -54,6 +59,8 @@ class Estimate:
     first_prompt: list[dict[str, str]] = field(default_factory=list)
     budget_usd: float | None = None
     notices: list[str] = field(default_factory=list)
+    longest_prompt: int = 0  # tokens
+    measured_sessions: int = 0
 
     def total(self, name: str) -> float | None:
         values = [getattr(cell, name) for cell in self.cells]
@@ -81,18 +88,19 @@ class Estimate:
         lines += ["", "Seats:   " + ", ".join(f"{count:,} {kind}" for kind, count in self.seat_kinds.items())]
         if self.total("calls"):
             tokens = f"about {self.total('input_tokens'):,.0f} in and {self.total('output_tokens'):,.0f} out"
+            tokens += f"; the longest prompt has about {self.longest_prompt:,}"
             lines += [f"Tokens:  {tokens}", f"Cost:    {self._cost()}", "", self._method()]
         return lines + [f"Note: {notice}" for notice in self.notices]
 
     def _cost(self) -> str:
-        cost, cached = self.total("cost_usd"), self.total("cached_cost_usd")
-        if cost is None or cached is None:
+        cost, uncached = self.total("cost_usd"), self.total("uncached_cost_usd")
+        if cost is None or uncached is None:
             return (
                 "unknown. Give the seats price = { input = ..., output = ... }, in dollars a million tokens."
             )
-        text = f"about ${cost:,.2f}" + (
-            f", or ${cached:,.2f} with the provider's cache" if cached < cost else ""
-        )
+        text = f"about ${cost:,.2f}"
+        if cost < uncached:
+            text += f" with the provider's cache and its writes (${uncached:,.2f} without)"
         if self.budget_usd is not None:
             text += f"; the budget is ${self.budget_usd:,.2f}" + (
                 ", which is less" if self.budget_usd < cost else ""
@@ -100,9 +108,18 @@ class Estimate:
         return text
 
     def _method(self) -> str:
+        rehearsed = (
+            f"Calls and tokens come from {self.rehearsed_cells} rehearsed session(s) with random answers"
+        )
+        if self.measured_sessions:
+            return (
+                f"{rehearsed},\ncorrected by the tokens, cache hits and hidden reasoning that were measured "
+                f"in {self.measured_sessions} finished session(s)."
+            )
         return (
-            f"Calls and tokens come from {self.rehearsed_cells} rehearsed session(s) with random answers.\n"
-            "They count four bytes a token and every quiz attempt, and no retries or hidden reasoning."
+            f"{rehearsed}.\nThey count four bytes a token and every quiz attempt.\n"
+            "Retries and a model's hidden reasoning come on top, and can multiply the cost.\n"
+            "To measure them, run a slice with --scale, and check again with its --out."
         )
 
 
@@ -110,7 +127,10 @@ def _row(name: str, cells: list[CellEstimate]) -> list[str]:
     return [name, *(f"{sum(getattr(cell, count) for cell in cells):,.0f}" for count in _COUNTS)]
 
 
-async def estimate(study: Study) -> Estimate:
+async def estimate(study: Study, out: Folder | None = None) -> Estimate:
+    """The finished sessions in `out` correct what the rehearsal shows."""
+    measured = measure(study, out) if out else Measured()
+    notices = await asyncio.to_thread(_before_running, study)
     about_pages = check_pages(study.cells)
     chosen = _to_rehearse(study.cells)
     with scratch_host() as (host, folder):
@@ -122,6 +142,11 @@ async def estimate(study: Study) -> Estimate:
     usages: dict[str, list[Usage]] = defaultdict(list)  # by config, for the cells that were not rehearsed
     for cell in chosen:
         usages[cell.study.config] += itertools.chain(*rehearsals[cell.key].by_table.values())
+    played = {
+        cell.key: list(_model_seats(cell, rehearsals.get(cell.key), usages[cell.study.config]))
+        for cell in study.cells
+    }
+    corrections = measured.against(played)
     kinds: Counter[str] = Counter()
     cells: dict[str, CellEstimate] = {}
     for cell in study.cells:
@@ -129,11 +154,21 @@ async def estimate(study: Study) -> Estimate:
         total = cells.setdefault(
             cell.name, CellEstimate(cell.name, cell.name.split()[0] if cell.study.cells else "")
         )
-        _add_cell(total, cell, sessions, rehearsals.get(cell.key), usages[cell.study.config])
+        _add_cell(total, cell, sessions)
+        for seats_alike in played[cell.key]:
+            _add_calls(
+                total,
+                seats_alike.model,
+                seats_alike.volume(sessions, corrections.get(seats_alike.model.model)),
+            )
         for table in cell.tables:
             kinds[table.seat.kind] += table.table.count * sessions
-    notices = {notice for rehearsal in rehearsals.values() for notice in rehearsal.notices}
-    notices |= await asyncio.to_thread(_before_running, study)
+    all_seats = list(itertools.chain(*played.values()))
+    notices |= {notice for rehearsal in rehearsals.values() for notice in rehearsal.notices}
+    notices |= await _from_own_servers(all_seats)
+    if out:
+        unmeasured = {each.model.model for each in all_seats} - measured.by_model.keys()
+        notices |= {f"{out.path} has no finished session of this study with {name}." for name in unmeasured}
     return Estimate(
         study=study.name,
         cells=list(cells.values()),
@@ -142,6 +177,8 @@ async def estimate(study: Study) -> Estimate:
         first_prompt=[{"role": each.role, "content": each.text} for each in first.messages] if first else [],
         budget_usd=study.limits.budget_usd,
         notices=[*study.warnings(), *about_pages, *unbalanced, *sorted(notices)],
+        longest_prompt=max((each.longest_prompt for each in all_seats), default=0),
+        measured_sessions=measured.sessions.total() if measured.by_model else 0,
     )
 
 
@@ -166,9 +203,12 @@ def _to_rehearse(cells: list[Cell]) -> list[Cell]:
 
 
 def _before_running(study: Study) -> set[str]:
-    """A study can be valid without this computer having its key, but not with a cap that cannot be kept."""
+    """A study can be valid without this computer having its key, but not with a cap or treatment in vain."""
     notices = set()
     for settings in study.models():
+        if settings.provider != "local":
+            _check_treatment(settings)
+            notices |= _about_the_route(settings)
         try:
             check_offline(settings)
         except BotError as error:
@@ -181,35 +221,63 @@ def _before_running(study: Study) -> set[str]:
     return notices
 
 
-def _add_cell(
-    result: CellEstimate, cell: Cell, sessions: int, rehearsal: Rehearsal | None, all_usages: list[Usage]
-) -> None:
+def _check_treatment(settings: ModelSettings, software: str | None = None) -> None:
+    try:
+        check_treatment(settings, software)
+    except BotError as error:
+        raise SeatlabError(str(error)) from error
+
+
+def _about_the_route(settings: ModelSettings) -> set[str]:
+    if settings.provider == "openai" and Address.of(settings).service == "anthropic":
+        return {f"This endpoint has no prompt cache. anthropic:{settings.model} has, and costs far less."}
+    return set()
+
+
+async def _from_own_servers(all_seats: list[ModelSeats]) -> set[str]:
+    """Only the user's own server is asked, since the study may be a stranger's. It need not be running."""
+    longest = {
+        each.model.model_dump_json(include=_PLACE): each
+        for each in sorted(all_seats, key=lambda each: each.longest_prompt)
+    }
+    notices: set[str] = set()
+    async with ModelPool() as pool:
+        for seats in longest.values():
+            address = Address.of(seats.model)
+            if seats.model.provider != "local" and address.self_hosted and address.trusted:
+                with contextlib.suppress(BotError):
+                    notices.update(
+                        outgrown(seats.model, await pool.ask_about(seats.model), seats.longest_prompt)
+                    )
+        for seats in all_seats:
+            if software := pool.facts(seats.model).software:
+                _check_treatment(seats.model, software)
+    return notices
+
+
+def _add_cell(result: CellEstimate, cell: Cell, sessions: int) -> None:
     layout = [entry for entry in cell.game.layout(cell.seed(0)) if catalog.has_round_fields(entry["app"])]
     seats = sessions * cell.seats
     result.sessions += sessions
     result.seats += seats
     result.groups += seats // (cell.game.seats_in_a_group() or cell.seats)
     result.rows += seats * sum(entry["rounds"] for entry in layout)
+
+
+def _model_seats(cell: Cell, rehearsal: Rehearsal | None, all_usages: list[Usage]) -> Iterator[ModelSeats]:
     for index, table in enumerate(cell.tables):
         usages = rehearsal.by_table.get(index) if rehearsal else all_usages
         if table.seat.model and usages:
-            _add(result, table.seat.model, usages, sessions * table.table.count)
+            yield ModelSeats(table.seat.model, table.table.count, usages)
 
 
-def _add(result: CellEstimate, model: ModelSettings, usages: list[Usage], seats: int) -> None:
-    calls, read, repeated, answers = (
-        seats * fmean(getattr(usage, name) for usage in usages)
-        for name in ("calls", "input_tokens", "repeated_tokens", "answer_tokens")
-    )
-    written = min(answers + calls * prose_tokens(model), calls * (model.max_tokens or math.inf))
-    result.calls += calls
-    result.input_tokens += read
-    result.output_tokens += written
+def _add_calls(result: CellEstimate, model: ModelSettings, volume: Volume) -> None:
+    result.calls += volume.calls
+    result.input_tokens += volume.input
+    result.output_tokens += volume.output
     tariff = tariff_of(model)
-    if not tariff or result.cost_usd is None or result.cached_cost_usd is None:
-        result.cost_usd = result.cached_cost_usd = None
-    elif calls:
-        # Priced as average calls, since some rates rise with a prompt's length.
-        each = [round(tokens / calls) for tokens in (read, written, repeated)]
-        result.cost_usd += calls * tariff.cost(Tokens(each[0], each[1], 0))
-        result.cached_cost_usd += calls * tariff.cost(Tokens(*each))
+    if not tariff or result.cost_usd is None or result.uncached_cost_usd is None:
+        result.cost_usd = result.uncached_cost_usd = None
+    else:
+        result.cost_usd += volume.cost(tariff)
+        result.uncached_cost_usd += volume._replace(cached=0, cache_write=0).cost(tariff)

@@ -16,6 +16,7 @@ from llm_bots.chat import Chat, Request
 from llm_bots.errors import BotError
 from llm_bots.journal import SeatLog
 from llm_bots.model_agent import ModelAgent
+from llm_bots.providers.caching import Prefixes
 from llm_bots.providers.pool import ModelPool, estimate_tokens
 from llm_bots.screen import Screen
 from llm_bots.scripted import RandomAgent
@@ -46,10 +47,13 @@ def prose_tokens(model: ModelSettings) -> int:
 class Usage:
     """Of one model seat in one session."""
 
-    calls: int = 0
-    input_tokens: int = 0
-    repeated_tokens: int = 0  # the part of the input that the seat's previous request began with
+    # Each prompt's tokens, and those of them that an earlier prompt has left in a cache.
+    prompts: list[tuple[int, int]] = field(default_factory=list)
     answer_tokens: int = 0  # of the replies, without reasons and notes
+
+    @property
+    def longest(self) -> int:
+        return max((tokens for tokens, _ in self.prompts), default=0)
 
 
 @dataclass
@@ -67,7 +71,7 @@ class _MeasuredSeat:
         self._first = first
         self._settings, self._usage, self._random = seat.model, usage, RandomAgent(seed)
         self._prompts = ModelAgent(seat.model, chat)
-        self._previous: Sequence[object] = ()
+        self._prefixes = Prefixes()
 
     async def answer(self, screen: Screen, history: Sequence[Turn]) -> Answer:
         request, usage = self._prompts.request(screen, history), self._usage
@@ -77,12 +81,9 @@ class _MeasuredSeat:
             "word " * _NOTES_TOKENS * (self._settings.memory == "notes"),
         )
         reply = json.dumps({"answer": chosen, "reason": "why " * prose_tokens(self._settings)})
-        same = [new for old, new in zip(self._previous, request.messages, strict=False) if old == new]
-        usage.calls += 1
-        usage.input_tokens += estimate_tokens(request.messages)
-        usage.repeated_tokens += estimate_tokens(same)
+        tokens = estimate_tokens(request.messages)
+        usage.prompts.append((tokens, self._prefixes.repeated(request, tokens)))
         usage.answer_tokens += len(chosen) // 4 + 8 * len(screen.questions)
-        self._previous = request.messages
         if not self._first.done():
             self._first.set_result(request)
         return Answer(
@@ -117,7 +118,11 @@ async def first_request(cell: Cell, host: Host, folder: Folder) -> Request | Non
 
 async def rehearse(cell: Cell, seats: int, host: Host, folder: Folder) -> Rehearsal:
     """Of a larger session, about this many seats stand for all."""
-    return await _play(*_small_session(cell, seats), host, folder, to_the_end=True)
+    return await play_through(*small_session(cell, seats), host, folder)
+
+
+async def play_through(plan: SessionPlan, tables: list[int], host: Host, folder: Folder) -> Rehearsal:
+    return await _play(plan, tables, host, folder, to_the_end=True)
 
 
 async def _play(
@@ -170,7 +175,7 @@ def _tables(cell: Cell) -> list[int]:
     return [index for index, table in enumerate(cell.tables) for _ in range(table.table.count)]
 
 
-def _small_session(cell: Cell, wanted: int) -> tuple[SessionPlan, list[int]]:
+def small_session(cell: Cell, wanted: int) -> tuple[SessionPlan, list[int]]:
     """The cell's first session, or a part of it with every table in it, and the table of each seat."""
     plan, tables = cell.plan(0), _tables(cell)
     group = cell.game.seats_in_a_group()

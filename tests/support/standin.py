@@ -15,6 +15,7 @@ import inspect
 import json
 import math
 import random
+import re
 import socket
 import threading
 import zlib
@@ -80,6 +81,19 @@ def draw(schema, rng):
     if kind == "boolean":
         return rng.random() < 0.5
     return TEXT[: schema.get("maxLength")] if kind == "string" else None
+
+
+def answer_to(body):
+    """A valid answer where a request has no schema, from the questions as the default frame words them."""
+    page = text_of(body["messages"][-1]["content"])
+    rng, answers = random.Random(page), {}
+    for key, asked in re.findall(
+        r"^Question \((\w+)\):(.*?)(?=^Question \(|\Z)", page, re.MULTILINE | re.DOTALL
+    ):
+        options = re.findall(r"^• (.*)", asked, re.MULTILINE)
+        lowest = re.search(r"lowest allowed is (-?\d+)", asked)
+        answers[key] = rng.choice(options) if options else lowest[1] if lowest else "1"
+    return answers | {"reason": TEXT}
 
 
 class StandIn:

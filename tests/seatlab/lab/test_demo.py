@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 from tests.support import lab
 from tests.support.audit import audit_flipvote
@@ -66,6 +67,24 @@ def test_the_demo_with_the_real_embedded_model(tmp_path, browser):
     bots = [row for row in table(tmp_path / "out", "decisions") if row["seat"] != "1"]
     assert {row["source"] for row in bots} <= {"model", "repaired"}
     assert {call["served_model"].partition("@")[0] for call in calls(tmp_path / "out")} == {SMALL_MODEL}
+
+
+def test_the_demo_runs_where_the_embedded_engine_is_not_installed(tmp_path):
+    program = "import sys; sys.modules['mistralrs'] = None; from seatlab.cli import main; main()"
+    command = [sys.executable, "-c", program, "demo", "--out", "out", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, encoding="utf-8") as demo:
+        try:
+            said = ""
+            while not (link := re.search(r"http://\S+", said)):
+                line = demo.stdout.readline()
+                assert line, said
+                said += line
+            lab.Person(link[0]).play()
+            demo.communicate(timeout=120)
+        finally:
+            demo.kill()
+    assert (demo.returncode, "answer at random" in said) == (0, True)
+    assert audit_flipvote(tmp_path / "out") == 9
 
 
 def test_the_console_links_to_a_fresh_report(tmp_path, browser):
