@@ -77,6 +77,13 @@ _KNOWN = {
         ("status", "text", "not_started, playing or finished"),
         ("replaced_by", "text", "The agent that took this person's seat over"),
         ("replaced_why", "text", "declined, dropout or absent"),
+        (
+            "replacement",
+            "text",
+            "That agent's seat_kind, model and settings, as JSON with these columns' names",
+        ),
+        ("came", "boolean", "0 if nobody opened this person's seat; empty if unknown"),
+        ("disclosure", "text", "What the consent page told about bots: exact, possible or none; else empty"),
         ("timeouts", "integer", "Pages with questions that this seat left to a timeout; empty if unknown"),
         ("fallbacks", "integer", "Pages that the seat's fallback answered"),
         (
@@ -112,7 +119,9 @@ def _columns(names: str) -> list[Column]:
     return [_KNOWN[name] for name in names.split()]
 
 
-SESSIONS = _columns("session study config cell replication seed seats complete settings versions changes")
+SESSIONS = _columns(
+    "session study config cell replication seed seats complete settings versions changes disclosure"
+)
 MODEL_SETTINGS = _columns(
     "temperature top_p model_seed max_tokens reasoning_effort reasoning steps memory reply case system "
     "persona opening params"
@@ -121,6 +130,7 @@ SEATS = [
     *_columns("session seat matching_group cell participant seat_kind model agent"),
     *MODEL_SETTINGS,
     *_columns("wording seat_settings status replaced_by replaced_why timeouts fallbacks payment"),
+    *_columns("replacement came"),
 ]
 ROUNDS = _columns(
     "session matching_group round group seat position role cell participant seat_kind model group_kind "

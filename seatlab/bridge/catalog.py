@@ -22,6 +22,7 @@ from seatlab.kit import payment
 from seatlab.kit.configs import add_ons
 from seatlab.kit.contract import PAYMENT_APP, AppSettings
 from seatlab.kit.money import Money
+from seatlab.storage.stored import AppLayout, ExtraModel
 
 # Added to every session config, so that oTree's own "create session" form can seat bots.
 BOT_FIELDS = {"bot_seats": 0, "bot_agent": "scripted:random"}
@@ -133,9 +134,9 @@ class SessionConfig:
         declared = [sizes for settings in self.checked.values() if (sizes := settings.matching_groups(seats))]
         return declared[0] if declared else [size] * (seats // size)
 
-    def layout(self, seed: int) -> list[dict[str, Any]]:
-        """For each app: its pages and rounds, which fix the meaning of every page index."""
-        layout, places = [], payment.places(self.settings | {"app_sequence": self.apps})
+    def layout(self, seed: int) -> list[AppLayout]:
+        layout: list[AppLayout] = []
+        places = payment.places(self.settings | {"app_sequence": self.apps})
         for app in self.apps:
             needed = self.checked[app].rounds_needed(seed) if app in self.checked else None
             pages = pages_in_use(app, self.settings)
@@ -182,7 +183,7 @@ def pages_of(app: str, names: Collection[str]) -> list[Any]:
     )
 
 
-def layout_change(layout: list[dict[str, Any]]) -> str | None:
+def layout_change(layout: list[AppLayout]) -> str | None:
     """Why a session made with this layout cannot go on with today's code."""
     for entry in layout:
         app = entry["app"]
@@ -228,10 +229,10 @@ def _describe(column: Any) -> dict[str, str]:
 
 
 @functools.cache
-def extra_models(app: str) -> list[dict[str, Any]]:
+def extra_models(app: str) -> list[ExtraModel]:
     """The app's ExtraModels that link to a player, group or subsession, and so to a session."""
     owners = {f"{app}_{owner}": owner for owner in ("player", "group", "subsession")}
-    described = []
+    described: list[ExtraModel] = []
     for model in vars(common.get_models_module(app)).values():
         if isinstance(model, type) and issubclass(model, database.ExtraModel) and "__table__" in vars(model):
             table = vars(model)["__table__"]

@@ -8,30 +8,16 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from otree import common, settings
 from otree.api import WaitPage
-from otree.models import Participant
+from otree.models import Participant, Session
 from sqlalchemy.engine import Connection
 
 from seatlab.bridge import catalog
 from seatlab.storage import store
-from seatlab.storage.snapshot import sessions_of
+from seatlab.storage.stored import AppLayout
 
 Awaits = Literal["group", "session", "arrivals"]
 
 _who, _seat, _visit = Participant.__table__.c, store.seats.c, store.visits.c
-_POSITIONS = (
-    sa.select(
-        [
-            *(column for column in _seat if column.name != "spec"),
-            _who.label,
-            _who._index_in_pages.label("page_index"),
-            _who._last_page_timestamp.label("moved_at"),
-            _who._timeout_page_index.label("deadline_index"),
-            _who._timeout_expiration_time.label("deadline"),
-        ]
-    )
-    .where((_who.id == _seat.id) & (_seat.session_id == sa.bindparam("session")))
-    .order_by(_seat.number)
-)
 _NOT_CHOSEN = sa.select([_visit.seat_id, _visit.source, _visit.answers]).where(
     (_visit.session_id == sa.bindparam("session")) & _visit.source.in_(["timeout", "fallback"])
 )
@@ -46,7 +32,7 @@ class Place:
     awaits: Awaits | None  # None unless it is a wait page
 
 
-def place_of(layout: Sequence[Mapping[str, Any]], page_index: int, *, frozen: bool) -> Place | None:
+def place_of(layout: Sequence[AppLayout], page_index: int, *, frozen: bool) -> Place | None:
     """None before the first page and after the last. The pages of a `frozen` session may exist no more."""
     before = page_index - 1
     for entry in layout:
@@ -74,7 +60,10 @@ def tallies(folder_id: str) -> Any:
     def count(condition: Any) -> Any:
         return sa.func.sum(sa.case([(condition, 1)], else_=0))
 
-    ours = sessions_of(folder_id).order_by(None).alias()
+    ours, in_folder = (
+        Session.__table__,
+        sa.select([store.sessions.c.id], store.sessions.c.folder == folder_id),
+    )
     pages_done = sa.case([(_seat.finished, _who._max_page_index)], else_=_who._index_in_pages)
     counts = {
         "seats": sa.func.count(),
@@ -87,15 +76,10 @@ def tallies(folder_id: str) -> Any:
     }
     return (
         sa.select([ours.c.id, ours.c.code, *(column.label(name) for name, column in counts.items())])
-        .where((_seat.session_id == ours.c.id) & (_who.id == _seat.id))
+        .where(ours.c.id.in_(in_folder) & (_seat.session_id == ours.c.id) & (_who.id == _seat.id))
         .group_by(ours.c.id, ours.c.code)
         .order_by(ours.c.id)
     )
-
-
-def positions(connection: Connection, session_id: int) -> list[Any]:
-    """Seatlab's seat rows without their `spec`, with oTree's label, page index and clocks."""
-    return list(connection.execute(_POSITIONS, session=session_id))
 
 
 def not_chosen(connection: Connection, session_id: int) -> list[tuple[int, str]]:

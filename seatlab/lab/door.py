@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection
-from typing import Any
 from urllib.parse import parse_qs
 
 import sqlalchemy as sa
@@ -13,13 +12,14 @@ from seatlab.bridge.embed import network
 from seatlab.bridge.embed.host import Host
 from seatlab.lab.notices import notice
 from seatlab.storage import snapshot, store
+from seatlab.storage.stored import StoredSeat
 
 
 def browser_id(scope: Scope) -> str:
     return str(scope["session"].setdefault("browser", secrets.token_hex(16)))
 
 
-def may_use_label(host: Host, seat: Any, scope: Scope) -> bool:
+def may_use_label(host: Host, seat: StoredSeat, scope: Scope) -> bool:
     """The first browser to come with a seat's label keeps it."""
     if not seat.browser:
         host.execute(store.seats.update(store.seats.c.id == seat.id), browser=browser_id(scope))
@@ -59,24 +59,22 @@ class Door:
             return notice("label_taken", 403, language)
         return RedirectResponse(network.claim(seat.id, label), 302)
 
-    def _has_played_since(self, browser: str, seat: Any) -> bool:
+    def _has_played_since(self, browser: str, seat: StoredSeat) -> bool:
         """Nobody gets a second seat and fee. A session opened later is for the computer's next user."""
-        ours = snapshot.sessions_of(self._host.folder_id).where(store.sessions.c.id == seat.session_id)
-        opened_at, visit = self._host.execute(ours).first().created_at, store.visits.c
+        opened_at = snapshot.session_with_id(self._host.connection, seat.session_id).created_at
+        visit = store.visits.c
         own = sa.select([store.seats.c.id]).where(store.seats.c.browser == browser)
         since = store.visits.select(visit.seat_id.in_(own) & (visit.left_at > opened_at)).limit(1)
         return self._host.execute(since).first() is not None
 
-    def _open_seats(self) -> tuple[list[Any], object]:
+    def _open_seats(self) -> tuple[list[StoredSeat], object]:
         """The human seats of sessions that still have one in play, oldest session first."""
         connection, seats, language = self._host.connection, [], None
-        for session in connection.execute(snapshot.unfinished_sessions(self._host.folder_id)).fetchall():
+        for session in snapshot.sessions_in(
+            connection, self._host.folder_id, snapshot.UNFINISHED, snapshot.ATTENDED
+        ):
             people = [seat for seat in snapshot.seats_of(connection, session.id) if seat.kind == "human"]
-            if (
-                session.id not in self._frozen
-                and not session.is_demo
-                and any(not seat.finished for seat in people)
-            ):
+            if session.id not in self._frozen and any(not seat.finished for seat in people):
                 seats += people
                 language = session.settings.get("language")
         return seats, language

@@ -3,9 +3,7 @@
 import logging
 import re
 from collections.abc import Collection
-from typing import Any
 
-import sqlalchemy as sa
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse
@@ -19,17 +17,12 @@ from seatlab.bridge.embed.host import Host, Origin
 from seatlab.lab.door import Door, may_use_label
 from seatlab.lab.logins import Logins
 from seatlab.lab.notices import notice
-from seatlab.storage import store
-from seatlab.storage.session_rows import has_come
+from seatlab.storage import snapshot, store
+from seatlab.storage.stored import StoredSeat
 
 MOST_REQUEST_BYTES = 1_000_000
 
 _SEAT_PATH = re.compile(r"/(?:p|InitializeParticipant|OutOfRangeNotification)/(\w+)")
-_SEAT = (
-    sa.select([store.seats, store.sessions.c.folder, store.sessions.c.settings])
-    .where(store.seats.c.session_id == store.sessions.c.id)
-    .where(store.seats.c.code == sa.bindparam("code"))
-)
 
 log = logging.getLogger(__name__)
 
@@ -92,21 +85,25 @@ class _Front:
             return self._check_arrival(scope, response) if path.startswith(("/join/", "/room/")) else response
 
     async def _seat_page(self, code: str, scope: Scope, body: bytes) -> ASGIApp:
-        seat = self._host.execute(_SEAT, code=code).first()
-        if not seat or seat.folder != self._host.folder_id:
+        seat = snapshot.seat_with_code(self._host.connection, self._host.folder_id, code)
+        if not seat:
             return StarletteResponse("There is no such seat. Please check your link.", 404)
         if refusal := self._refusal(seat):
-            return notice(refusal, 403, seat.settings.get("language"))
-        if not has_come(seat):
+            return self._refuse(seat, refusal)
+        if not seat.has_come:
             self._host.execute(store.seats.update(store.seats.c.id == seat.id), shown_index=0)
         self._host.focus(seat.session_id)
-        self._host.origin = Origin("human", templates=seat.spec.get("templates", {}))
+        self._host.origin = Origin("human", templates=seat.spec.templates)
         response = await call(routes, scope, body)
         # The back button then asks the server, which shows the current page, not an old form.
         response.raw_headers.append((b"cache-control", b"no-store"))
         return response
 
-    def _refusal(self, seat: Any) -> str | None:
+    def _refuse(self, seat: StoredSeat, why: str) -> ASGIApp:
+        session = snapshot.session_with_id(self._host.connection, seat.session_id)
+        return notice(why, 403, session.settings.get("language"))
+
+    def _refusal(self, seat: StoredSeat) -> str | None:
         if seat.kind != "human":
             return "bot_seat"
         return seat.replaced_why or ("frozen" if seat.session_id in self._frozen else None)
@@ -117,9 +114,9 @@ class _Front:
         labelled = Request(scope).query_params.get("participant_label")
         if not found or not labelled or network.has_secure_links(scope["path"]):
             return response
-        seat = self._host.execute(_SEAT, code=found[1]).first()
+        seat = snapshot.seat_with_code(self._host.connection, self._host.folder_id, found[1])
         if seat and not may_use_label(self._host, seat, scope):
-            return notice("label_taken", 403, seat.settings.get("language"))
+            return self._refuse(seat, "label_taken")
         return response
 
 

@@ -21,13 +21,13 @@ from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.fixes import timeouts
 from seatlab.runs import seat_agents
-from seatlab.runs.bots import Bots, is_bot
+from seatlab.runs.bots import Bots
 from seatlab.runs.browser_pages import check_pages
 from seatlab.storage import snapshot, store
 from seatlab.storage.export import export_from, imbalances_of, payment_row
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
-from seatlab.storage.session_rows import has_come, versions_of
+from seatlab.storage.stored import StoredSeat, StoredSession, Why
 from seatlab.study.load import Study, load_study
 from seatlab.study.resume import check_unchanged, enrol
 
@@ -51,12 +51,12 @@ class BotEvent:
 class Terms:
     """What a takeover means for the person."""
 
-    why: sessions.Why
+    why: Why
     amount: str
 
     @classmethod
-    def of(cls, session: Any, seat: Any) -> "Terms":
-        return cls("dropout" if has_come(seat) else "absent", payment_row(session, seat)["amount"])
+    def of(cls, session: StoredSession, seat: StoredSeat) -> "Terms":
+        return cls("dropout" if seat.has_come else "absent", payment_row(session, seat)["amount"])
 
 
 class Lab:
@@ -83,16 +83,16 @@ class Lab:
             self._recover()
 
     def _recover(self) -> None:
-        for session in self.host.execute(snapshot.sessions_of(self.host.folder_id)).fetchall():
+        for session in self._sessions():
             if change := catalog.layout_change(session.layout) or catalog.currency_change(session.id):
                 self.frozen[session.id] = change
         for session, _ in self._playing():
             self._note_changed_code(session)
 
-    def _note_changed_code(self, session: Any) -> None:
+    def _note_changed_code(self, session: StoredSession) -> None:
         """A fault may have to be mended in mid-session, so play goes on, but the dataset says so."""
-        recorded = versions_of(session)
-        for part, digest in fingerprint.versions(entry["app"] for entry in session.layout).items():
+        recorded = session.versions
+        for part, digest in fingerprint.versions(session.apps).items():
             if not (before := recorded.get(part, "unrecorded")).endswith(digest):
                 recorded[part] = f"{before} then {digest}"
                 self.warnings.append(f"{part} has changed since session {session.name} began.")
@@ -161,7 +161,7 @@ class Lab:
             seats = {seat.id: (session, seat) for session, seats in self._playing() for seat in seats}
             for seat_id, terms in agreed.items():
                 session, seat = seats.get(seat_id, (None, None))
-                if not seat or seat.finished or is_bot(seat):
+                if not session or not seat or seat.finished or seat.is_bot:
                     raise SeatlabError("That seat has finished, cannot go on, or is already played by a bot.")
                 if Terms.of(session, seat) != terms:
                     raise SeatlabError(
@@ -189,24 +189,22 @@ class Lab:
 
     async def check_balance(self) -> list[str]:
         async with self.host.turn():
-            self.imbalances = imbalances_of(
-                self.host.execute(snapshot.attended_sessions(self.host.folder_id))
-            )
+            self.imbalances = imbalances_of(self._sessions(snapshot.ATTENDED))
         return self.imbalances
 
-    def open_sessions(self) -> list[tuple[Any, list[Any]]]:
-        """The rows of each unfinished session and of its seats. Inside a turn."""
-        rows = self.host.execute(snapshot.unfinished_sessions(self.host.folder_id)).fetchall()
+    def open_sessions(self) -> list[tuple[StoredSession, list[StoredSeat]]]:
+        """Each unfinished session with its seats. Inside a turn."""
+        rows = self._sessions(snapshot.UNFINISHED)
         return [(row, snapshot.seats_of(self.host.connection, row.id)) for row in rows]
 
-    def link(self, seat: Any) -> str:
+    def link(self, seat: StoredSeat) -> str:
         return f"{self.address}/InitializeParticipant/{seat.code}"
 
     async def write_links(self) -> list[dict[str, Any]]:
         async with self.host.turn():
             rows = [
                 {"session": session.name, "seat": seat.number, "url": self.link(seat)}
-                for session in self.host.execute(snapshot.sessions_of(self.host.folder_id)).fetchall()
+                for session in self._sessions()
                 for seat in snapshot.seats_of(self.host.connection, session.id)
                 if seat.kind == "human"
             ]
@@ -223,7 +221,10 @@ class Lab:
         free = [label for label in plan.labels if label not in in_use]
         return replace(plan, labels=free) if len(free) >= sum(s.kind == "human" for s in plan.seats) else plan
 
-    def _playing(self) -> list[tuple[Any, list[Any]]]:
+    def _sessions(self, *conditions: Any) -> list[StoredSession]:
+        return list(snapshot.sessions_in(self.host.connection, self.host.folder_id, *conditions))
+
+    def _playing(self) -> list[tuple[StoredSession, list[StoredSeat]]]:
         return [entry for entry in self.open_sessions() if entry[0].id not in self.frozen]
 
     def _set_budget(self, usd: float | None) -> None:
@@ -236,7 +237,7 @@ class Lab:
         for session, seats in playing:
             attended = any(seat.kind == "human" for seat in seats)
             for seat in seats:
-                if is_bot(seat) and not seat.finished and seat.id not in self._bot_tasks:
+                if seat.is_bot and not seat.finished and seat.id not in self._bot_tasks:
                     self._bot_tasks[seat.id] = tasks.create_task(self._play(session, seat, attended))
         before, self._unfinished = self._unfinished, {session.id for session, _ in playing}
         if self._unfinished - before:
@@ -255,7 +256,7 @@ class Lab:
         if not self._unfinished:
             self.all_finished.set()
 
-    async def _play(self, session: Any, seat: Any, attended: bool) -> None:
+    async def _play(self, session: StoredSession, seat: StoredSeat, attended: bool) -> None:
         try:
             await self.bots.play(session, seat, attended=attended)
             self.trouble.pop(seat.id, None)
@@ -268,7 +269,7 @@ class Lab:
             await asyncio.sleep(_RETRY_AFTER)
         del self._bot_tasks[seat.id]
 
-    def _note(self, session: Any, seat: Any, event: Accepted | Failure) -> None:
+    def _note(self, session: StoredSession, seat: StoredSeat, event: Accepted | Failure) -> None:
         self.trouble.pop(seat.id, None)
         if isinstance(event, Failure):
             self.failing[seat.id] = event.problem
@@ -313,8 +314,8 @@ class Lab:
         return plan if bots else replace(plan, order=sorted(plan.order))
 
 
-def _bot_specs(session: Any, seats: list[Any]) -> list[Seat]:
+def _bot_specs(session: StoredSession, seats: list[StoredSeat]) -> list[Seat]:
     """Every kind of bot that this session has or may get."""
     specs = [seat.spec for seat in seats if seat.kind != "human"]
     people = any(seat.kind == "human" for seat in seats)
-    return [Seat.model_validate(spec) for spec in [*specs, *([session.replacement] if people else [])]]
+    return [*specs, session.replacement] if people else specs

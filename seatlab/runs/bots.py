@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
 from weakref import WeakValueDictionary
 
 from llm_bots.agent import Agent, Turn
@@ -26,16 +25,13 @@ from seatlab.runs import seat_agents
 from seatlab.storage import store
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat
+from seatlab.storage.stored import StoredSeat, StoredSession
 
 _STUCK_AFTER = 3
 _BEFORE_DEADLINE = 2.0  # seconds that pacing and pausing leave for the post
 
 AgentFor = Callable[[Seat, Sequence[str], str, SeatLog], Agent]
-OnEvent = Callable[[Any, Any, Accepted | Failure], None]  # a session's row, a seat's row, and what happened
-
-
-def is_bot(seat: Any) -> bool:
-    return bool(seat.kind != "human" or seat.replaced_why)
+OnEvent = Callable[[StoredSession, StoredSeat, Accepted | Failure], None]
 
 
 class Bots:
@@ -47,7 +43,7 @@ class Bots:
         self.moving = asyncio.Event()  # while it is clear, no bot posts a page
         self.moving.set()
 
-    async def play(self, session: Any, seat: Any, *, attended: bool) -> None:
+    async def play(self, session: StoredSession, seat: StoredSeat, *, attended: bool) -> None:
         """Play one seat to its end. `attended`: people are in the session."""
         spec = Seat.model_validate(session.replacement if seat.replaced_why else seat.spec)
         apps, seed = [entry["app"] for entry in session.layout], f"{session.seed}/{seat.number}"
@@ -81,14 +77,14 @@ class Bots:
         finally:
             del self.transports[seat.id]
 
-    def _pilot_clock(self, session: Any, apps: list[str]) -> SessionClock:
+    def _pilot_clock(self, session: StoredSession, apps: list[str]) -> SessionClock:
         start = PILOT_START if pilot_time.applies_to(apps) else round(time.time())
         clock = self._clocks.get(session.id) or SessionClock(start, str(session.seed))
         self._clocks[session.id] = clock
         return clock
 
     async def _catch_up(
-        self, seat: Any, transport: EmbeddedTransport, log: SeatLog, pictures: Pictures
+        self, seat: StoredSeat, transport: EmbeddedTransport, log: SeatLog, pictures: Pictures
     ) -> None:
         """Give a replacement the instructions that the person has read."""
         read = store.pages_read.c
@@ -138,7 +134,7 @@ class Bots:
             transport.paused += time.monotonic() - paused_at
 
     @contextmanager
-    def _journal(self, session: Any) -> Iterator[Journal]:
+    def _journal(self, session: StoredSession) -> Iterator[Journal]:
         journal, users = self._journals.get(session.id) or (Journal(self._folder.journal(session.name)), 0)
         self._journals[session.id] = journal, users + 1
         try:

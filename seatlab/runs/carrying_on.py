@@ -18,7 +18,7 @@ from seatlab.storage.discarding import discard
 from seatlab.storage.folder import EVERY_CELL, Folder
 from seatlab.storage.journal_check import JournalCheck
 from seatlab.storage.plan import HARMLESS, Seat, SessionPlan
-from seatlab.storage.session_rows import has_come
+from seatlab.storage.stored import StoredSeat, StoredSession
 from seatlab.study.load import Study
 from seatlab.study.resume import Changes, check_unchanged, record_changes
 
@@ -32,7 +32,7 @@ def carry_on(folder: Folder, study: Study, *, alone: bool, accept_changes: bool)
         with engine.begin() as connection:
             if store.sessions.exists(connection):
                 notes = _sort_out(connection, folder, study, changes, alone=alone)
-                kept = [row.name for row in connection.execute(snapshot.sessions_of(folder.state()["id"]))]
+                kept = [row.name for row in snapshot.sessions_in(connection, folder.state()["id"])]
         engine.dispose()
     if changes:
         # After a crash, or with workers, a journal can be all that a session has left.
@@ -47,7 +47,7 @@ def carry_on(folder: Folder, study: Study, *, alone: bool, accept_changes: bool)
 def _sort_out(
     connection: Connection, folder: Folder, study: Study, changes: Changes, *, alone: bool
 ) -> list[str]:
-    unfinished = connection.execute(snapshot.unfinished_sessions(folder.state()["id"])).fetchall()
+    unfinished = list(snapshot.sessions_in(connection, folder.state()["id"], snapshot.UNFINISHED))
     plans: dict[str, Callable[[], SessionPlan]] = {
         cell.session_name(number): partial(cell.plan, number)
         for cell, number in (study.sessions() if unfinished else ())
@@ -58,7 +58,7 @@ def _sort_out(
             continue
         seats = snapshot.seats_of(connection, session.id)
         is_changed = EVERY_CELL in changes or session.cell in changes
-        if any(seat.kind == "human" and (has_come(seat) or seat.replaced_why) for seat in seats):
+        if any(seat.kind == "human" and (seat.has_come or seat.replaced_why) for seat in seats):
             if is_changed:
                 notes.append(f"People have opened {session.name}, so it keeps its settings and its bots.")
         elif is_changed:
@@ -79,7 +79,7 @@ def _sort_out(
 
 
 def _reason_to_begin_again(
-    connection: Connection, folder: Folder, session: Any, seats: list[Any]
+    connection: Connection, folder: Folder, session: StoredSession, seats: list[StoredSeat]
 ) -> str | None:
     visits = snapshot.visits_of(connection, session.id)
     if not JournalCheck(folder.journal(session.name), session, seats, visits).restores_every_memory:
@@ -89,13 +89,15 @@ def _reason_to_begin_again(
     return None
 
 
-def _refresh(connection: Connection, session: Any, seats: list[Any], plan: SessionPlan) -> None:
-    replacement = _refreshed(Seat.model_validate(session.replacement), plan.replacement)
+def _refresh(
+    connection: Connection, session: StoredSession, seats: list[StoredSeat], plan: SessionPlan
+) -> None:
+    replacement = _refreshed(session.replacement, plan.replacement)
     connection.execute(
         store.sessions.update(store.sessions.c.id == session.id), replacement=replacement.stored()
     )
     for seat, planned in zip(seats, plan.seats, strict=False):
-        spec = _refreshed(Seat.model_validate(seat.spec), planned)
+        spec = _refreshed(seat.spec, planned)
         connection.execute(store.seats.update(store.seats.c.id == seat.id), spec=spec.stored())
 
 

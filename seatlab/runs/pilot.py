@@ -118,10 +118,10 @@ class _Pilot:
         self._schedule, self._folder, self._host, self._pool = schedule, folder, host, pool
         self._free_seats = schedule.seats_at_once
         self._session_ended = asyncio.Event()
+        stored = partial(snapshot.sessions_in, host.connection, host.folder_id)
         with host.transaction():
-            names = {row.name for row in host.execute(snapshot.sessions_of(host.folder_id))}
-            self._begun = {row.name for row in host.execute(snapshot.unfinished_sessions(host.folder_id))}
-        self._finished = names - self._begun
+            self._finished = {row.name for row in stored(snapshot.FINISHED)}
+            self._begun = {row.name for row in stored(snapshot.UNFINISHED)}
         done = Counter(slot.name in self._finished for slot in schedule.slots())
         self.tally = Tally(sessions=done.total(), sessions_done=done[True])
         self._sessions = BotSessions(host, folder, partial(seat_agents.agent_for, pool), self.tally)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -16,6 +15,7 @@ from rich.text import Text
 
 from llm_bots.providers.pool import ModelPool
 from llm_bots.seat import Accepted, Failure
+from seatlab.storage.stored import StoredSeat, StoredSession
 
 _LOG_EVERY = 10.0
 
@@ -28,14 +28,14 @@ class Tally:
     # By session name: each seat's share of its pages.
     running: dict[str, dict[int, float]] = field(default_factory=dict)
 
-    def open(self, session: Any, seats: list[Any]) -> None:
-        self.running[session.name] = {seat.id: min(seat.page_index / _pages(session), 1) for seat in seats}
+    def open(self, session: StoredSession, seats: list[StoredSeat]) -> None:
+        self.running[session.name] = {seat.id: min(seat.page_index / session.pages, 1) for seat in seats}
 
-    def note(self, session: Any, seat: Any, event: Accepted | Failure) -> None:
+    def note(self, session: StoredSession, seat: StoredSeat, event: Accepted | Failure) -> None:
         if isinstance(event, Failure):
             self.failures += 1
         else:
-            self.running[session.name][seat.id] = event.turn.screen.index / _pages(session)
+            self.running[session.name][seat.id] = event.turn.screen.index / session.pages
 
     def close(self, name: str) -> None:
         self.running.pop(name, None)  # a worker may finish a session before it reports on it
@@ -45,10 +45,6 @@ class Tally:
     def share(self) -> float:
         partial = sum(sum(seats.values()) / len(seats) for seats in self.running.values())
         return (self.sessions_done + partial) / self.sessions
-
-
-def _pages(session: Any) -> int:
-    return int(sum(len(entry["pages"]) * entry["rounds"] for entry in session.layout))
 
 
 @asynccontextmanager

@@ -24,8 +24,8 @@ from seatlab.runs.rewording import page_differences, prompt_difference
 from seatlab.storage import files, snapshot, store
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
-from seatlab.storage.plan import Seat, SessionPlan
-from seatlab.storage.session_rows import versions_of
+from seatlab.storage.plan import SessionPlan
+from seatlab.storage.stored import StoredSession
 from seatlab.study.schema import Limits
 
 WORDING = "wording.diff"
@@ -46,13 +46,13 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
         stack.callback(engine.dispose)
         export_from(engine, original)
         connection = stack.enter_context(store.snapshot(engine))
-        sessions = connection.execute(snapshot.sessions_of(state["id"])).fetchall()
+        sessions = list(snapshot.sessions_in(connection, state["id"]))
         contents = files.stored(connection)
         slots = [_slot(connection, session, contents) for session in sessions]
         stack.enter_context(folder.claimed())
         folder.save(studies=state["studies"])
         shutil.copytree(original.journals, folder.journals, dirs_exist_ok=True)
-        same_code = all(map(_has_todays_code, sessions))
+        same_code = all(session.versions == fingerprint.versions(session.apps) for session in sessions)
         async with RecordedModels() as models:
             # Only this process has the questions as they were asked.
             schedule = Schedule(lambda: iter(slots), [], Limits().seats_at_once, None if same_code else 1)
@@ -64,10 +64,6 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
             problem = f"The run did not reproduce: {name} {difference}. Compare the two folders."
             raise SeatlabError("\n".join([problem, *notes]))
     return replace(result, notes=tuple(notes))
-
-
-def _has_todays_code(session: Any) -> bool:
-    return versions_of(session) == fingerprint.versions(entry["app"] for entry in session.layout)
 
 
 def _rewording(original: Folder, folder: Folder, models: RecordedModels) -> list[str]:
@@ -89,7 +85,7 @@ def _rewording(original: Folder, folder: Folder, models: RecordedModels) -> list
     return notes
 
 
-def _slot(connection: Connection, session: Any, contents: dict[str, str]) -> Slot:
+def _slot(connection: Connection, session: StoredSession, contents: dict[str, str]) -> Slot:
     seats = snapshot.seats_of(connection, session.id)
     if any(seat.kind == "human" or not seat.finished for seat in seats):
         raise SeatlabError(
@@ -100,22 +96,25 @@ def _slot(connection: Connection, session: Any, contents: dict[str, str]) -> Slo
     return Slot(session.name, len(seats), partial(_plan, connection, session, contents))
 
 
-def _plan(connection: Connection, session: Any, contents: dict[str, str]) -> SessionPlan:
+def _plan(connection: Connection, session: StoredSession, contents: dict[str, str]) -> SessionPlan:
     seats = snapshot.seats_of(connection, session.id)
     return SessionPlan(
-        **{name: session[name] for name in ("name", "study", "config", "cell", "replication", "factors")},
+        **{
+            name: getattr(session, name)
+            for name in ("name", "study", "config", "cell", "replication", "factors")
+        },
         settings=_settings(session),
-        seats=[Seat.model_validate(seat.spec) for seat in seats],
+        seats=[seat.spec for seat in seats],
         order=[seat.number for seat in sorted(seats, key=lambda seat: seat.id)],
         info=session.plan["info"],
-        replacement=Seat.model_validate(session.replacement),
+        replacement=session.replacement,
         labels=[],
         draws=session.plan["draws"],
         files=contents,
     )
 
 
-def _settings(session: Any) -> dict[str, Any]:
+def _settings(session: StoredSession) -> dict[str, Any]:
     """The study's own, and the recorded value of each default that has changed since."""
     defaults = json.loads(json.dumps(catalog.default_settings(session.config), default=str))
     changed = {key: value for key, value in session.settings.items() if defaults.get(key, value) != value}

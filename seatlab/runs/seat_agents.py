@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from llm_bots.agent import Agent, Answer, Turn
 from llm_bots.errors import CannotAnswer, CannotContinue
@@ -13,6 +12,7 @@ from llm_bots.screen import Screen
 from llm_bots.scripted import RandomAgent, Scripted, Strategy
 from seatlab.runs.recorded import AsAskedThen
 from seatlab.storage.plan import Seat
+from seatlab.storage.stored import StoredSession
 from seatlab.study import agents
 
 
@@ -38,7 +38,7 @@ def _without_model(agent: str, apps: Sequence[str], folder: Path, seed: str) -> 
     return _ByApp(name, agents.strategy(name, apps, folder), seed)
 
 
-def if_disclosed(agent: Agent, seat: Seat, session: Any, attended: bool) -> Agent:
+def if_disclosed(agent: Agent, seat: Seat, session: StoredSession, attended: bool) -> Agent:
     """After a restart, OPENAI_BASE_URL may name another provider than the consent page did."""
     host = outside_host(seat.model) if attended and seat.model and not seat.sends_to else None
     return agent if host in (None, *session.plan["info"]["providers"]) else _Undisclosed(str(host))

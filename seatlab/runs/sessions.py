@@ -5,17 +5,16 @@ import contextlib
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
-import sqlalchemy as sa
-
 from data_export.errors import SeatlabError
 from seatlab.bridge import catalog
 from seatlab.bridge.embed import pilot_time, sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.runs.bots import AgentFor, Bots
 from seatlab.runs.progress import Tally
-from seatlab.storage import snapshot, store
+from seatlab.storage import snapshot
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import SessionPlan
+from seatlab.storage.stored import StoredSeat, StoredSession
 
 COMMIT_EVERY = 2
 _UNGROUPED_AFTER = 900
@@ -26,8 +25,6 @@ class BotSessions:
         self._host, self.tally = host, tally
         self._bots = Bots(host, folder, agent_for, tally.note)
         self.stopped: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        ours = snapshot.sessions_of(host.folder_id)
-        self._by_name = ours.where(store.sessions.c.name == sa.bindparam("name"))
 
     async def run(
         self,
@@ -44,8 +41,8 @@ class BotSessions:
             for task in running:
                 task.cancel()
 
-    async def play(self, name: str, plan: SessionPlan | None, place: int) -> Any:
-        """Returns the session's row. Without a plan, the session exists and goes on."""
+    async def play(self, name: str, plan: SessionPlan | None, place: int) -> StoredSession:
+        """Without a plan, the session exists and goes on."""
         session, seats = await self._open(name, plan, place)
         self.tally.open(session, seats)
         async with asyncio.TaskGroup() as tasks:
@@ -67,18 +64,20 @@ class BotSessions:
             if not self.stopped.done():
                 self.stopped.set_result(error)
 
-    async def _open(self, name: str, plan: SessionPlan | None, place: int) -> tuple[Any, list[Any]]:
+    async def _open(
+        self, name: str, plan: SessionPlan | None, place: int
+    ) -> tuple[StoredSession, list[StoredSeat]]:
         host = self._host
         async with host.bot_turn():
             if plan:
                 with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
                     sessions.create(host, plan, place)
-            row = host.execute(self._by_name, name=name).first()
+            row = snapshot.session_named(host.connection, host.folder_id, name)
             if change := catalog.layout_change(row.layout) or catalog.currency_change(row.id):
                 raise SeatlabError(f"Session {name} cannot go on, because {change}.")
             return row, snapshot.seats_of(host.connection, row.id)
 
-    async def _play_seat(self, session: Any, seat: Any) -> None:
+    async def _play_seat(self, session: StoredSession, seat: StoredSeat) -> None:
         with self.stopping_on_error():
             await self._bots.play(session, seat, attended=False)
 

@@ -109,7 +109,6 @@ def _finished_sessions(folder: Folder) -> set[str]:
     engine, folder_id = folder.connect(), folder.state()["id"]
     try:
         with store.snapshot(engine) as connection:
-            begun = {row.name for row in connection.execute(snapshot.sessions_of(folder_id))}
-            return begun - {row.name for row in connection.execute(snapshot.unfinished_sessions(folder_id))}
+            return {each.name for each in snapshot.sessions_in(connection, folder_id, snapshot.FINISHED)}
     finally:
         engine.dispose()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,8 @@ from seatlab.storage.balance import GroupAtStart, imbalances
 from seatlab.storage.extras import extra_rows, participant_vars
 from seatlab.storage.folder import EVERY_CELL, Folder
 from seatlab.storage.journal_check import JournalCheck
-from seatlab.storage.session_rows import Row, SessionRows, has_come
+from seatlab.storage.session_rows import Row, SessionRows
+from seatlab.storage.stored import ExtraModel, StoredSeat, StoredSession
 
 _PARTICIPANT = "participant"
 _PAYMENT_COLUMNS = ("session", "seat", "label", "status", "amount")
@@ -77,11 +79,11 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
         name: [(change["cells"], set(change["kept"])) for change in entry.get("changes", [])]
         for name, entry in studies.items()
     }
-    sessions = snapshot.real_sessions(state["id"])
-    about |= {"imbalances": imbalances_of(connection.execute(sessions)), "lacks": lacks}
+    sessions = partial(snapshot.sessions_in, connection, state["id"], snapshot.REAL)
+    about |= {"imbalances": imbalances_of(sessions()), "lacks": lacks}
     with write_dataset(folder.path, about) as dataset:
-        tables = _Tables(connection, sessions, dataset)
-        for session in connection.execute(sessions):
+        tables = _Tables(connection, _survey(connection, sessions()), dataset)
+        for session in sessions():
             seats, visits = (
                 snapshot.seats_of(connection, session.id),
                 snapshot.visits_of(connection, session.id),
@@ -99,7 +101,7 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
             _keep_earlier_calls(folder)
 
 
-def _changes_for(session: Any, accepted: list[tuple[dict[str, list[str]], set[str]]]) -> str:
+def _changes_for(session: StoredSession, accepted: list[tuple[dict[str, list[str]], set[str]]]) -> str:
     found = [
         difference
         for cells, kept in accepted
@@ -118,7 +120,7 @@ def _keep_earlier_calls(folder: Folder) -> None:
         )
 
 
-def imbalances_of(sessions: Iterable[Any]) -> list[str]:
+def imbalances_of(sessions: Iterable[StoredSession]) -> list[str]:
     """A study's sessions count together, since one can make up for another."""
     groups: dict[str, list[GroupAtStart]] = defaultdict(list)
     for session in sessions:
@@ -129,16 +131,16 @@ def imbalances_of(sessions: Iterable[Any]) -> list[str]:
 def payment_rows(connection: Connection, folder_id: str) -> list[Row]:
     return [
         payment_row(session, seat)
-        for session in connection.execute(snapshot.attended_sessions(folder_id)).fetchall()
+        for session in snapshot.sessions_in(connection, folder_id, snapshot.ATTENDED)
         for seat in snapshot.seats_of(connection, session.id)
         if seat.kind == "human"
     ]
 
 
-def payment_row(session: Any, seat: Any) -> Row:
-    present = ("finished" if seat.finished else "playing") if has_come(seat) else "absent"
+def payment_row(session: StoredSession, seat: StoredSeat) -> Row:
+    present = ("finished" if seat.finished else "playing") if seat.has_come else "absent"
     smallest_coin = Decimal(10) ** -session.layout[0].get("payment_places", 2)
-    amount = Decimal(seat.payment if has_come(seat) else 0).quantize(smallest_coin, ROUND_HALF_UP)
+    amount = Decimal(seat.payment if seat.has_come else 0).quantize(smallest_coin, ROUND_HALF_UP)
     return {
         "session": session.name,
         "seat": seat.number,
@@ -149,9 +151,8 @@ def payment_row(session: Any, seat: Any) -> Row:
 
 
 class _Tables:
-    def __init__(self, connection: Connection, sessions: Any, dataset: DatasetWriter) -> None:
+    def __init__(self, connection: Connection, design: "_Design", dataset: DatasetWriter) -> None:
         self._connection, self._dataset = connection, dataset
-        design = _survey(connection, sessions)
         fields = {row.name: row.fields for row in connection.execute(store.apps.select())}
         self._readers = {app: snapshot.AppReader(app, fields[app]) for app in design.most_rounds}
         # To the layout, participant fields are an app that has nothing but seat fields.
@@ -192,30 +193,29 @@ class _Tables:
 class _Design(NamedTuple):
     factors: dict[str, str]  # each one's type
     most_rounds: dict[str, int]  # by app
-    extras: dict[str, Any]  # ExtraModels by table, as the latest session has them
+    extras: dict[str, ExtraModel]  # by table, as the latest session has them
     participant_fields: list[str]
 
 
-def _survey(connection: Connection, sessions: Any) -> _Design:
-    models: dict[str, Any] = {}
+def _survey(connection: Connection, sessions: Iterable[StoredSession]) -> _Design:
+    models: dict[str, ExtraModel] = {}
     declared: dict[str, None] = {}
     examples: dict[str, dict[type, Any]] = defaultdict(dict)
     most_rounds: dict[str, int] = {}
+
+    specs = sa.select([store.seats.c.spec]).where(store.seats.c.session_id == sa.bindparam("session"))
 
     def note(factors: Mapping[str, Any]) -> None:
         for name, level in factors.items():
             examples[name][type(level)] = level
 
-    for session in connection.execute(sessions):
+    for session in sessions:
         note(session.factors)
+        for (spec,) in connection.execute(specs, session=session.id):
+            note(spec.get("factors", {}))
         declared |= dict.fromkeys(session.plan["participant_fields"])
         for entry in session.layout:
             models |= {model["table"]: model for model in entry["extras"]}
             most_rounds[entry["app"]] = max(entry["rounds"], most_rounds.get(entry["app"], 0))
-    ours = sessions.with_only_columns([store.sessions.c.id]).order_by(None)
-    for (spec,) in connection.execute(
-        sa.select([store.seats.c.spec]).where(store.seats.c.session_id.in_(ours))
-    ):
-        note(spec.get("factors", {}))
     factors = {name: columns.type_of(levels.values()) for name, levels in examples.items()}
     return _Design(factors, most_rounds, models, list(declared))

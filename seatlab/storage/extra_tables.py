@@ -7,6 +7,7 @@ from typing import Any
 from data_export.dataset import columns
 from data_export.dataset.cells import cell_text
 from data_export.dataset.columns import Column
+from seatlab.storage.stored import ExtraModel, StoredSeat
 
 _PLACE = [column for column in columns.ROUNDS if column.name in ("session", "round")]
 
@@ -18,12 +19,12 @@ def _link_column(link: Mapping[str, str]) -> str | None:
     return kind if link["name"] == link["owner"] else f"{link['name']}_{kind}"
 
 
-def _field_names(model: Mapping[str, Any]) -> dict[str, str]:
+def _field_names(model: ExtraModel) -> dict[str, str]:
     taken = {"dataset", "session", "round", *map(_link_column, model["links"])}
     return {f["name"]: f"own_{f['name']}" if f["name"] in taken else f["name"] for f in model["fields"]}
 
 
-def extra_columns(model: Mapping[str, Any]) -> list[Column]:
+def extra_columns(model: ExtraModel) -> list[Column]:
     names = _field_names(model)
     links = [(link, _link_column(link)) for link in model["links"]]
     return [
@@ -38,7 +39,7 @@ def extra_columns(model: Mapping[str, Any]) -> list[Column]:
 
 
 def named_rows(
-    model: Mapping[str, Any], rows: Iterator[dict[str, Any]], seats: Mapping[int, Any]
+    model: ExtraModel, rows: Iterator[dict[str, Any]], seats: Mapping[int, StoredSeat]
 ) -> Iterator[dict[str, Any]]:
     names = _field_names(model)
     for stored in rows:

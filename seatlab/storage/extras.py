@@ -6,7 +6,7 @@ Like `snapshot`, it needs neither oTree nor the apps' code.
 import base64
 import io
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -14,14 +14,15 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from seatlab.storage.snapshot import typed
+from seatlab.storage.stored import ExtraModel
 
 _participants = sa.table("otree_participant", *map(sa.column, ("id", "session_id", "_vars")))
 # For each kind of row that an ExtraModel can link to, the columns that say which one it is.
 _IDENTIFYING = {"player": "participant_id", "group": "id_in_subsession", "subsession": "round_number"}
 
 
-def extra_rows(connection: Connection, model: Mapping[str, Any], session_id: int) -> Iterator[dict[str, Any]]:
-    """`model` is from `catalog.extra_models`. Each link becomes its row's identifying value and its round."""
+def extra_rows(connection: Connection, model: ExtraModel, session_id: int) -> Iterator[dict[str, Any]]:
+    """Each link becomes its row's identifying value and its round."""
     names = [
         "id",
         *(field["name"] for field in model["fields"]),

@@ -6,13 +6,16 @@ from typing import Any
 
 from llm_bots.errors import BotError
 from llm_bots.journal import Contents
+from seatlab.storage.stored import StoredSeat, StoredSession, Visit
 
 _BY_A_MODEL = ("model", "repaired", "blind")
 _MOST_LISTED = 5
 
 
 class JournalCheck:
-    def __init__(self, path: Path, session: Any, seats: list[Any], visits: list[Any]) -> None:
+    def __init__(
+        self, path: Path, session: StoredSession, seats: list[StoredSeat], visits: list[Visit]
+    ) -> None:
         self._session, self._path = session.name, path
         self._contents: Contents | None = None
         self._state = "is incomplete"
@@ -22,8 +25,7 @@ class JournalCheck:
             self._state = "is missing"
         except (OSError, BotError):
             self._state = "cannot be read"
-        specs = {seat.id: session.replacement if seat.replaced_why else seat.spec for seat in seats}
-        numbers = {seat.id: seat.number for seat in seats if specs[seat.id].get("model")}
+        numbers = {seat.id: seat.number for seat in seats if session.sitter(seat).model}
         played = [v for v in visits if v.seat_id in numbers and v.source not in ("human", "timeout")]
         self._seen = {(numbers[v.seat_id], v.page_index) for v in played}
         self._answered = {(numbers[v.seat_id], v.page_index) for v in played if v.source in _BY_A_MODEL}

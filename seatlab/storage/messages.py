@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from data_export.dataset import columns
 from data_export.dataset.columns import Column
 from seatlab.storage import store
+from seatlab.storage.stored import AppLayout, StoredSeat, StoredSession, Visit
 
 # One row for each message that a seat sent, written in the transaction that handles it.
 table = sa.Table(
@@ -49,7 +50,9 @@ class MessageReader:
         self._connection = connection
         self._has_table = table.exists(connection)  # an export migrates nothing
 
-    def rows(self, session: Any, seats: Mapping[int, Any], visits: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    def rows(
+        self, session: StoredSession, seats: Mapping[int, StoredSeat], visits: Sequence[Visit]
+    ) -> Iterator[dict[str, Any]]:
         """In the order of sending. `seats` are the session's by their ids."""
         own = table.select(table.c.session_id == session.id).order_by(table.c.id)
         messages = [dict(row) for row in self._connection.execute(own)] if self._has_table else []
@@ -78,7 +81,7 @@ class MessageReader:
             }
 
 
-def _places(layout: Sequence[Mapping[str, Any]]) -> dict[int, dict[str, Any]]:
+def _places(layout: Sequence[AppLayout]) -> dict[int, dict[str, Any]]:
     places = [
         {"app": entry["app"], "round": number, "page": page}
         for entry in layout
@@ -88,7 +91,7 @@ def _places(layout: Sequence[Mapping[str, Any]]) -> dict[int, dict[str, Any]]:
     return dict(enumerate(places, 1))
 
 
-def _from_otree(row: Any, seat: Any, visits: Sequence[Any]) -> dict[str, Any]:
+def _from_otree(row: Any, seat: StoredSeat, visits: Sequence[Visit]) -> dict[str, Any]:
     """Chat that only oTree has recorded. It is from a release whose bots could not chat."""
     page_index, seconds = _page_at(row.timestamp, seat, [v for v in visits if v.seat_id == seat.id])
     return {
@@ -104,7 +107,7 @@ def _from_otree(row: Any, seat: Any, visits: Sequence[Any]) -> dict[str, Any]:
     }
 
 
-def _page_at(moment: float, seat: Any, visits: Sequence[Any]) -> tuple[int | None, float | None]:
+def _page_at(moment: float, seat: StoredSeat, visits: Sequence[Visit]) -> tuple[int | None, float | None]:
     """The index of the seat's page at that moment, and the seconds on it, as far as its visits tell."""
     last_left = 0
     for visit in sorted(visits, key=lambda visit: visit.left_at):

@@ -9,24 +9,17 @@ from typing import Any
 
 from data_export.dataset.columns import MODEL_SETTINGS, NOT_CHOSEN
 from data_export.dataset.layout import AppColumns, group_kind, matching_groups
+from seatlab.kit.contract import CONSENT_APP, QUIZ_ANSWERS, QUIZ_RESULTS
 from seatlab.storage.plan import Seat
-from seatlab.storage.snapshot import PlayerRow
+from seatlab.storage.stored import AppLayout, PlayerRow, StoredSeat, StoredSession, Visit
 
 Row = dict[str, Any]
 
-# The kit's quiz results are no form fields, so they take the sources of its answers.
-_QUIZ_RESULTS = ("quiz_attempts", "quiz_score", "quiz_passed")
-_QUIZ_ANSWERS = [f"quiz_{number}" for number in range(1, 10)]
 # A round's source is the last of these that applies to any of its decisions.
 _DIRECTNESS = ("page", "human", "imported", "scripted", "model", "repaired", "blind", "fallback", "timeout")
 
 
-def has_come(seat: Any) -> bool:
-    """Whether a person has opened the seat. oTree's "advance" also moves seats that nobody has."""
-    return seat.shown_index is not None
-
-
-def is_persons_round(seat_id: int, replaced_index: int, decided: list[Any], *, was_over: bool) -> bool:
+def is_persons_round(seat_id: int, replaced_index: int, decided: list[Visit], *, was_over: bool) -> bool:
     """A round stays the person's if they saw its first decision through, and the bot made none.
 
     `decided` are the group's visits with decisions. A round without any must have been over.
@@ -35,11 +28,6 @@ def is_persons_round(seat_id: int, replaced_index: int, decided: list[Any], *, w
     if any(visit.page_index >= replaced_index and visit.source != "human" for visit in own):
         return False
     return replaced_index > min(visit.page_index for visit in decided) if decided else was_over
-
-
-def versions_of(session: Any) -> dict[str, str]:
-    """The first release kept only the apps' digests, in the layout."""
-    return dict(session.plan.get("versions") or {entry["app"]: entry["digest"] for entry in session.layout})
 
 
 def describe_seat(seat: Seat) -> Row:
@@ -65,35 +53,39 @@ def _json(value: Any) -> str:
 class SessionRows:
     """Take every app's rounds in order first: seats.csv needs what they find."""
 
-    def __init__(self, session: Any, seats: list[Any], visits: list[Any]) -> None:
+    def __init__(self, session: StoredSession, seats: list[StoredSeat], visits: list[Visit]) -> None:
         self.session = session
         self.seats = {seat.id: seat for seat in seats}
         self.visits = sorted(visits, key=lambda visit: (self.seats[visit.seat_id].number, visit.page_index))
-        self.specs = {seat.id: Seat.model_validate(seat.spec) for seat in seats}
-        self.replacement = Seat.model_validate(session.replacement)
         self._seat_values: dict[int, Row] = defaultdict(dict)
         self._after_fallback: set[int] = set()  # seats, carried from app to app
         self._first_index = 1
 
     def summary(self) -> Row:
         session = self.session
+        # A project may have an app of its own under this name.
+        is_told = any(app["app"] == CONSENT_APP and "Disclosure" in app["pages"] for app in session.layout)
         return {
-            **{name: session[name] for name in ("study", "config", "cell", "replication", "seed")},
+            **{name: getattr(session, name) for name in ("study", "config", "cell", "replication", "seed")},
             "session": session.name,
             "seats": len(self.seats),
             "complete": all(seat.finished for seat in self.seats.values()),
             "settings": json.dumps(session.settings, ensure_ascii=False),
-            "versions": json.dumps(versions_of(session)),
+            "disclosure": session.plan["info"]["disclosure"] if is_told else None,
+            "versions": json.dumps(session.versions),
         }
 
     def factors(self, seat_id: int) -> Row:
-        return dict(self.session.factors) | self.specs[seat_id].factors
+        return dict(self.session.factors) | self.seats[seat_id].spec.factors
 
     def decisions(self) -> Iterator[Row]:
         for visit in self.visits:
-            common = {name: visit[name] for name in ("app", "round", "page", "source", "reason")}
-            common |= {"session": self.session.name, "seat": self.seats[visit.seat_id].number}
-            common |= {name: visit[name] and round(visit[name], 3) for name in ("seconds", "paced_seconds")}
+            common = visit._asdict() | {
+                "session": self.session.name,
+                "seat": self.seats[visit.seat_id].number,
+                "seconds": visit.seconds and round(visit.seconds, 3),
+                "paced_seconds": visit.paced_seconds and round(visit.paced_seconds, 3),
+            }
             for field, value in visit.answers.items():
                 yield common | {"field": field, "value": value}
 
@@ -101,23 +93,26 @@ class SessionRows:
         sources = Counter((visit.seat_id, visit.source) for visit in self.visits if visit.answers)
         for seat_id, seat in self.seats.items():
             status = "finished" if seat.finished else "playing" if seat.page_index else "not_started"
+            has_come = seat.kind != "human" or seat.has_come
             yield (
                 seat_id,
-                describe_seat(self.specs[seat_id])
+                describe_seat(seat.spec)
                 | self._seat_values[seat_id]
                 | self._identity(seat_id)
                 | {
                     "status": status,
-                    "replaced_by": self.replacement.agent if seat.replaced_why else "",
+                    "replaced_by": self.session.replacement.agent if seat.replaced_why else "",
                     "replaced_why": seat.replaced_why,
+                    "replacement": _json(seat.replaced_why and describe_seat(self.session.replacement)),
+                    "came": has_come,
                     "timeouts": sources[seat_id, "timeout"],
                     "fallbacks": sources[seat_id, "fallback"],
-                    "payment": Decimal(seat.payment) if seat.kind != "human" or has_come(seat) else None,
+                    "payment": Decimal(seat.payment) if has_come else None,
                 },
             )
 
     def rounds(
-        self, entry: Mapping[str, Any], players: list[PlayerRow], columns: AppColumns
+        self, entry: AppLayout, players: list[PlayerRow], columns: AppColumns
     ) -> list[tuple[int, Row]]:
         """Seat ids and rows for the app that this entry of the layout describes."""
         first_index, pages = self._first_index, len(entry["pages"])
@@ -153,7 +148,7 @@ class SessionRows:
                 by_group[player.round, player.group],
                 was_over=replaced >= first_index + pages * player.round,
             )
-            return self.specs[player.seat_id] if is_own else self.replacement
+            return self.seats[player.seat_id].spec if is_own else self.session.replacement
 
         def is_chosen(player: PlayerRow, key: tuple[str, str]) -> bool:
             if original := entry["partner_fields"].get(key[1]):
@@ -186,7 +181,7 @@ class SessionRows:
             rows.append((player.seat_id, row))
         return rows
 
-    def _is_after_takeover(self, visit: Any) -> bool:
+    def _is_after_takeover(self, visit: Visit) -> bool:
         replaced = self.seats[visit.seat_id].replaced_index
         return replaced is not None and visit.page_index >= replaced and visit.source != "human"
 
@@ -195,15 +190,15 @@ class SessionRows:
             "session": self.session.name,
             "seat": self.seats[seat_id].number,
             "cell": self.session.cell,
-            "participant": self.specs[seat_id].participant,
+            "participant": self.seats[seat_id].spec.participant,
         }
 
     def _played(
         self,
-        entry: Mapping[str, Any],
+        entry: AppLayout,
         players: list[PlayerRow],
-        visits: list[Any],
-        groups: Any,
+        visits: list[Visit],
+        groups: Mapping[tuple[int, int], tuple[int, int]],
         first_index: int,
     ) -> list[PlayerRow]:
         seen = {(visit.seat_id, visit.round) for visit in visits}
@@ -230,16 +225,16 @@ class SessionRows:
             if columns.rounds:
                 values.setdefault("matching_group", matching[player.seat_id])
             for key, column in columns.seats.items():
-                names = _QUIZ_ANSWERS if key[1] in _QUIZ_RESULTS else [key[1]]
+                names = QUIZ_ANSWERS if key[1] in QUIZ_RESULTS else [key[1]]
                 origins = {sources.get(_field_key(player, (key[0], name))) for name in names} - {None}
-                if key[1] in _QUIZ_RESULTS:
+                if key[1] in QUIZ_RESULTS:
                     origins.discard("timeout")  # the app itself records that as not passed
                 # The row describes the person, so a replacement's questionnaire stays in decisions.csv.
                 foreign = origins & set(NOT_CHOSEN) or (seat.replaced_why and origins - {"human"})
                 if player.values[key] is not None and not foreign:
                     values[column] = player.values[key]
 
-    def _fallback_rounds(self, decided: list[Any], matching: Mapping[int, int]) -> dict[int, int]:
+    def _fallback_rounds(self, decided: list[Visit], matching: Mapping[int, int]) -> dict[int, int]:
         """For each matching group, the first round that a fallback may have influenced."""
         first = {matching[seat_id]: 0 for seat_id in self._after_fallback}
         for visit in decided:
@@ -256,7 +251,7 @@ def _field_key(player: PlayerRow, field: tuple[str, str]) -> tuple[Any, ...]:
     return (*field, player.round, player.group if field[0] == "group" else player.seat_id)
 
 
-def _sources(visits: list[Any], groups: Mapping[tuple[int, int], tuple[int, int]]) -> dict[Any, str]:
+def _sources(visits: list[Visit], groups: Mapping[tuple[int, int], tuple[int, int]]) -> dict[Any, str]:
     """The source of the last answer to each field, by `_field_key`."""
     sources: dict[Any, str] = {}
     for visit in sorted(visits, key=lambda visit: visit.id):
@@ -265,6 +260,6 @@ def _sources(visits: list[Any], groups: Mapping[tuple[int, int], tuple[int, int]
     return sources
 
 
-def _round_sources(decided: list[Any]) -> dict[tuple[int, int], str]:
+def _round_sources(decided: list[Visit]) -> dict[tuple[int, int], str]:
     ordered = sorted(decided, key=lambda visit: _DIRECTNESS.index(visit.source))
     return {(visit.seat_id, visit.round): visit.source for visit in ordered}

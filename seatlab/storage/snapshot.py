@@ -1,6 +1,8 @@
 """Read oTree's tables as they lie in the database, without oTree or the apps' code."""
 
-from dataclasses import dataclass
+import dataclasses
+import functools
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -8,68 +10,99 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from seatlab.storage import store
+from seatlab.storage.stored import PlayerRow, StoredSeat, StoredSession, Visit
 
-_participants = sa.table("otree_participant", *map(sa.column, ("id", "label", "_index_in_pages", "visited")))
-_otree_sessions = sa.table(
+_OF_PARTICIPANT = {
+    "label": "label",
+    "visited": "visited",
+    "page_index": "_index_in_pages",
+    "moved_at": "_last_page_timestamp",
+    "deadline_index": "_timeout_page_index",
+    "deadline": "_timeout_expiration_time",
+}
+_who = sa.table("otree_participant", *map(sa.column, ("id", *_OF_PARTICIPANT.values()))).c
+_otree = sa.table(
     "otree_session", *map(sa.column, ("id", "code", "_created")), sa.column("is_demo", sa.Boolean)
-)
-_who, _seat, _visit = _participants.c, store.seats.c, store.visits.c
-_SEATS = (
-    sa.select([store.seats, _who.label, _who.visited, _who._index_in_pages.label("page_index")])
-    .where((_who.id == _seat.id) & (_seat.session_id == sa.bindparam("session")))
-    .order_by(_seat.number)
-)
-_VISITS = store.visits.select(_visit.session_id == sa.bindparam("session")).order_by(_visit.id)
+).c
+_session, _seat, _visit = store.sessions.c, store.seats.c, store.visits.c
+
+# Conditions for `sessions_in`. The trial sessions of oTree's Demo page are neither data nor paid.
+REAL = ~_otree.is_demo
+ATTENDED = REAL & sa.exists().where((_seat.session_id == _session.id) & (_seat.kind == "human"))
+UNFINISHED = sa.exists().where((_seat.session_id == _session.id) & ~_seat.finished)
+FINISHED = ~UNFINISHED
 
 
-@dataclass(frozen=True)
-class PlayerRow:
-    seat_id: int
-    round: int
-    group: int
-    position: int
-    role: str
-    payoff: Decimal
-    values: dict[tuple[str, str], Any]  # by owner and name
+def _select(kind: type, table: sa.Table, **others: Any) -> Any:
+    names = (field.name for field in dataclasses.fields(kind))
+    return sa.select([(others[name] if name in others else table.c[name]).label(name) for name in names])
+
+
+# A seat's description is long and seldom needed, so it stays text until it is asked for.
+_SESSIONS = _select(
+    StoredSession,
+    store.sessions,
+    replacement_json=sa.cast(_session.replacement, sa.Text),
+    code=_otree.code,
+    is_demo=_otree.is_demo,
+    created_at=_otree._created,
+).where(_session.id == _otree.id)  # an admin may have deleted oTree's
+_SEATS = _select(
+    StoredSeat,
+    store.seats,
+    spec_json=sa.cast(_seat.spec, sa.Text),
+    **{name: _who[column] for name, column in _OF_PARTICIPANT.items()},
+).where(_who.id == _seat.id)
+_IN_FOLDER = _session.folder == sa.bindparam("folder")
+_SESSION_BY_ID = _SESSIONS.where(_session.id == sa.bindparam("session"))
+_SESSION_BY_NAME = _SESSIONS.where(_IN_FOLDER & (_session.name == sa.bindparam("named")))
+_SEATS_IN_SESSION = _SEATS.where(_seat.session_id == sa.bindparam("session")).order_by(_seat.number)
+_SEAT_BY_CODE = _SEATS.where(
+    (_seat.session_id == _session.id) & _IN_FOLDER & (_seat.code == sa.bindparam("seat"))
+)
+_VISITS = (
+    sa.select([_visit[name] for name in Visit._fields])
+    .where(_visit.session_id == sa.bindparam("session"))
+    .order_by(_visit.id)
+)
 
 
 def sessions_of(folder_id: str) -> Any:
-    """The query for a folder's sessions, less those that an admin has deleted."""
-    session = store.sessions.c
-    ours = (session.folder == folder_id) & (session.id == _otree_sessions.c.id)
-    own = _otree_sessions.c
-    return (
-        sa.select([store.sessions, own.code, own.is_demo, own._created.label("created_at")])
-        .where(ours)
-        .order_by(session.place, session.id)
-    )
+    ours = (_session.folder == folder_id) & (_session.id == _otree.id)
+    return sa.select([store.sessions, _otree.code]).where(ours).order_by(_session.place, _session.id)
 
 
-def real_sessions(folder_id: str) -> Any:
-    """Without the trial sessions of oTree's Demo page, which are neither data nor paid."""
-    return sessions_of(folder_id).where(~_otree_sessions.c.is_demo)
+@functools.cache
+def _sessions_where(*conditions: Any) -> Any:
+    return _SESSIONS.where(sa.and_(_IN_FOLDER, *conditions)).order_by(_session.place, _session.id)
 
 
-def attended_sessions(folder_id: str) -> Any:
-    """Those with a seat for a person."""
-    with_people = sa.exists().where((_seat.session_id == store.sessions.c.id) & (_seat.kind == "human"))
-    return real_sessions(folder_id).where(with_people)
+def sessions_in(connection: Connection, folder_id: str, *conditions: Any) -> Iterator[StoredSession]:
+    """One at a time, since a large study's do not fit in memory."""
+    return (StoredSession(*row) for row in connection.execute(_sessions_where(*conditions), folder=folder_id))
 
 
-def unfinished_sessions(folder_id: str) -> Any:
-    playing = sa.exists().where((_seat.session_id == store.sessions.c.id) & ~_seat.finished)
-    return sessions_of(folder_id).where(playing)
+def session_with_id(connection: Connection, session_id: int) -> StoredSession:
+    return StoredSession(*connection.execute(_SESSION_BY_ID, session=session_id).first())
 
 
-def seats_of(connection: Connection, session_id: int) -> list[Any]:
-    """Seatlab's seat rows, with oTree's `label`, `visited` and `page_index`."""
-    return list(connection.execute(_SEATS, session=session_id))
+def session_named(connection: Connection, folder_id: str, name: str) -> StoredSession:
+    return StoredSession(*connection.execute(_SESSION_BY_NAME, folder=folder_id, named=name).first())
 
 
-def visits_of(connection: Connection, session_id: int) -> list[Any]:
+def seats_of(connection: Connection, session_id: int) -> list[StoredSeat]:
+    return [StoredSeat(*row) for row in connection.execute(_SEATS_IN_SESSION, session=session_id)]
+
+
+def seat_with_code(connection: Connection, folder_id: str, code: str) -> StoredSeat | None:
+    row = connection.execute(_SEAT_BY_CODE, folder=folder_id, seat=code).first()
+    return StoredSeat(*row) if row else None
+
+
+def visits_of(connection: Connection, session_id: int) -> list[Visit]:
     """A page that a person went back to counts as they last left it."""
-    last = {(row.seat_id, row.page_index): row for row in connection.execute(_VISITS, session=session_id)}
-    return list(last.values())
+    visits = map(Visit._make, connection.execute(_VISITS, session=session_id))
+    return list({(visit.seat_id, visit.page_index): visit for visit in visits}.values())
 
 
 class AppReader:

@@ -9,12 +9,10 @@ from otree.models import Participant
 from sqlalchemy.engine import Connection
 
 from seatlab.bridge import catalog
-from seatlab.storage import store
+from seatlab.storage import snapshot
 from seatlab.storage.session_rows import is_persons_round
 
 _KEY = "seatlab_dropout"  # in participant.vars
-
-_visit = store.visits.c
 
 
 class _Account(TypedDict):
@@ -57,10 +55,10 @@ def owed(connection: Connection, who: Participant, total: Decimal) -> Decimal | 
 def _is_theirs(connection: Connection, player: Any, replaced_index: int) -> bool:
     app, who = player.get_folder_name(), player.participant
     fields = {(field["owner"], field["name"]) for field in catalog.app_fields(app) if field["use"] == "round"}
-    members = [member.participant_id for member in player.group.get_players()]
-    in_round = _visit.seat_id.in_(members) & (_visit.app == app) & (_visit.round == player.round_number)
-    visits = connection.execute(store.visits.select(in_round))
-    decided = [visit for visit in visits if any((visit.owner, name) in fields for name in visit.answers)]
+    members = {member.participant_id for member in player.group.get_players()}
+    visits = snapshot.visits_of(connection, who.session_id)
+    in_round = [v for v in visits if (v.app, v.round) == (app, player.round_number) and v.seat_id in members]
+    decided = [visit for visit in in_round if any((visit.owner, name) in fields for name in visit.answers)]
     players = who.get_players()
     was_over = players.index(player) < players.index(_player_at(who, replaced_index))
     return is_persons_round(who.id, replaced_index, decided, was_over=was_over)

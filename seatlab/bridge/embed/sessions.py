@@ -1,11 +1,10 @@
 """Create a session from its plan, and hand a person's seat to a bot."""
 
-from typing import Any, Literal
+from typing import Any
 
 import otree.lookup
 import otree.session
 import otree.views.rest
-import sqlalchemy as sa
 from otree.channels.utils import auto_advance_group, sync_group_send
 from otree.database import db
 from otree.lookup import PageLookup
@@ -22,10 +21,9 @@ from seatlab.bridge.embed.rows import ANY_SESSION
 from seatlab.bridge.embed.seeds import seeded
 from seatlab.errors import describe
 from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
-from seatlab.storage import files, messages, store
+from seatlab.storage import files, messages, snapshot, store
 from seatlab.storage.plan import Seat, SessionPlan
-
-Why = Literal["declined", "dropout", "absent"]
+from seatlab.storage.stored import AppLayout, StoredSession, Why
 
 
 def install() -> None:
@@ -97,7 +95,7 @@ def _seat_participants(
     plan: SessionPlan,
     place: int,
     settings: dict[str, Any],
-    layout: list[dict[str, Any]],
+    layout: list[AppLayout],
 ) -> None:
     # SQLite reuses the ids of sessions that an admin has deleted.
     host.execute(store.sessions.delete(store.sessions.c.id == session.id))
@@ -171,7 +169,7 @@ def _note_groups(host: Host, session: Session, plan: SessionPlan) -> None:
     seated = zip(session.get_participants(), plan.order, strict=True)
     if people := {participant.id for participant, number in seated if plan.seats[number - 1].kind == "human"}:
         ours = store.sessions.c.id == session.id
-        stored = host.execute(sa.select([store.sessions.c.plan]).where(ours)).scalar()
+        stored = snapshot.session_with_id(host.connection, session.id).plan
         stored["groups_at_start"] = groups_at_start(session, people)
         host.execute(store.sessions.update(ours), plan=stored)
 
@@ -194,8 +192,7 @@ def _check_composition(session: Session, plan: SessionPlan, game: catalog.Sessio
 def hand_over(host: Host, seat_id: int, why: Why) -> None:
     """From its current page on, the session's replacement plays this person's seat."""
     participant = Participant.objects_get(id=seat_id)
-    query = sa.select([store.sessions.c.replacement]).where(store.sessions.c.id == participant.session_id)
-    kind = host.execute(query).scalar()["kind"]
+    kind = snapshot.session_with_id(host.connection, participant.session_id).replacement.kind
     participant.initialize(None)
     participant.vars[KEY] = participant.vars[KEY] | {"kind": kind}
     participant._timeout_page_index = None  # the bot gets the page's full time
@@ -217,7 +214,7 @@ def hand_over(host: Host, seat_id: int, why: Why) -> None:
     host.on_new_bots()
 
 
-def forget(session: Any) -> None:
+def forget(session: StoredSession) -> None:
     """Free what is kept in memory for a finished session."""
     Host.current.page_tables.pop(session.code, None)
     Host.current.outdated.add(session.id)

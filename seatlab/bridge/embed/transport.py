@@ -28,6 +28,7 @@ from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host, Origin
 from seatlab.bridge.fixes.timeouts import TIMEOUT_FORM
 from seatlab.errors import describe
+from seatlab.storage.stored import StoredSeat
 
 # oTree's own page reloads about this often, so that an app can give up on filling a group.
 _REGROUP_EVERY = 10
@@ -49,7 +50,7 @@ class EmbeddedTransport:
     """`tells_time`: the app reads the seat's clock, and its timers run on that."""
 
     def __init__(
-        self, host: Host, seat: Any, templates: Mapping[str, str], clock: Clock, *, tells_time: bool
+        self, host: Host, seat: StoredSeat, templates: Mapping[str, str], clock: Clock, *, tells_time: bool
     ) -> None:
         self._host, self._templates, self._clock = host, templates, clock
         self._apps_time = clock.now if tells_time else None
@@ -125,7 +126,8 @@ class EmbeddedTransport:
             place = mechanics.place(page)
             raise SeatlabError(
                 f"{place.app}/{place.page} has no way on, yet more pages follow. Say what it means at the "
-                f'top of the study, dead_ends = {{ {place.page} = "advance" }} or "end", and use a new --out.'
+                f'top of the study, dead_ends = {{ {place.page} = "advance" }} or "end", '
+                "and run again with --accept-changes."
             )
         return True
 

@@ -7,15 +7,14 @@ import tempfile
 from html import escape
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import segno
+import sqlalchemy as sa
 
 from data_export.dataset.writer import pack
 from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
 from seatlab.lab.lab import Lab
-from seatlab.runs.bots import is_bot
 from seatlab.storage import snapshot, store
 from seatlab.storage.export import payment_rows
 
@@ -77,15 +76,19 @@ def qr_code(url: str) -> str:
 
 def seat_qr_code(lab: Lab, seat_id: int) -> str:
     with store.snapshot(lab.host.engine) as connection:
-        seat = connection.execute(store.seats.select(store.seats.c.id == seat_id)).first()
-    if not seat or is_bot(seat):
+        code = connection.execute(sa.select([store.seats.c.code]).where(store.seats.c.id == seat_id)).scalar()
+        seat = snapshot.seat_with_code(connection, lab.host.folder_id, code)
+    if not seat or seat.is_bot:
         raise SeatlabError("No person has that seat.")
     return qr_code(lab.link(seat))
 
 
 def sheet(lab: Lab, session_id: int) -> str:
     """A card to cut out for each seat that a person still holds."""
-    people = [(session, seat) for session, seat in _people(lab, session_id) if not is_bot(seat)]
+    with store.snapshot(lab.host.engine) as connection:
+        names = {session.id: session.name for session in snapshot.sessions_in(connection, lab.host.folder_id)}
+        seats = snapshot.seats_of(connection, session_id) if session_id in names else []
+    people = [seat for seat in seats if not seat.is_bot]
     if not people:
         raise SeatlabError("That session has no seat for a person.")
     # The session's name stays off the cards, since it can give the treatment away.
@@ -96,18 +99,7 @@ def sheet(lab: Lab, session_id: int) -> str:
             label=escape(seat.label or ""),
             url=escape(lab.link(seat)),
         )
-        for _, seat in people
+        for seat in people
     )
     page = Template((WEB / "sheet.html").read_text("utf-8"))
-    return page.substitute(session=escape(people[0][0].name), cards="\n".join(cards))
-
-
-def _people(lab: Lab, session_id: int) -> list[tuple[Any, Any]]:
-    with store.snapshot(lab.host.engine) as connection:
-        return [
-            (session, seat)
-            for session in connection.execute(snapshot.sessions_of(lab.host.folder_id)).fetchall()
-            if session.id == session_id
-            for seat in snapshot.seats_of(connection, session.id)
-            if seat.kind == "human"
-        ]
+    return page.substitute(session=escape(names[session_id]), cards="\n".join(cards))

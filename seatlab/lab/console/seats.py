@@ -13,37 +13,32 @@ from llm_bots.providers.pool import price_of
 from seatlab.bridge import monitor
 from seatlab.bridge.monitor import Place
 from seatlab.lab.lab import Lab, Terms
-from seatlab.runs.bots import is_bot
-from seatlab.storage import snapshot, store
+from seatlab.storage import snapshot
 from seatlab.storage.export import payment_row
 from seatlab.storage.plan import Seat
-from seatlab.storage.session_rows import has_come
+from seatlab.storage.stored import StoredSeat, StoredSession
 
 
 @dataclass(frozen=True)
 class Roster:
     """What never changes in a session, so that it is read once and not with every poll."""
 
-    session: Any
+    session: StoredSession
     agents: dict[int, str]  # by seat id
     numbers: dict[int, int]
-    replacement: Seat
     prices: set[bool]  # for each model seat, whether its price is known
     replacement_prices: set[bool]
 
     @classmethod
     def read(cls, connection: Connection, session_id: int) -> "Roster":
-        session = connection.execute(store.sessions.select(store.sessions.c.id == session_id)).first()
+        session = snapshot.session_with_id(connection, session_id)
         seats = snapshot.seats_of(connection, session_id)
-        specs = {seat.id: Seat.model_validate(seat.spec) for seat in seats}
-        replacement = Seat.model_validate(session.replacement)
         return cls(
             session,
-            {seat_id: spec.agent for seat_id, spec in specs.items()},
+            {seat.id: seat.spec.agent for seat in seats},
             {seat.id: seat.number for seat in seats},
-            replacement,
-            _prices(*specs.values()),
-            _prices(replacement),
+            _prices(*(seat.spec for seat in seats)),
+            _prices(session.replacement),
         )
 
 
@@ -53,7 +48,7 @@ def _prices(*seats: Seat) -> set[bool]:
 
 def seat_rows(lab: Lab, connection: Connection, roster: Roster) -> list[dict[str, Any]]:
     session = roster.session
-    seats, frozen = monitor.positions(connection, session.id), session.id in lab.frozen
+    seats, frozen = snapshot.seats_of(connection, session.id), session.id in lab.frozen
     place_at = functools.cache(functools.partial(monitor.place_of, session.layout, frozen=frozen))
     places = {seat.id: place for seat in seats if not seat.finished and (place := place_at(seat.page_index))}
     groups = functools.cache(functools.partial(monitor.groups, connection, session.id))
@@ -71,7 +66,7 @@ def seat_rows(lab: Lab, connection: Connection, roster: Roster) -> list[dict[str
             "fallbacks": not_chosen[seat.id, "fallback"],
             "stuck": seat.id in lab.trouble,
             "takeover": vars(Terms.of(session, seat))
-            if not (is_bot(seat) or seat.finished or frozen)
+            if not (seat.is_bot or seat.finished or frozen)
             else None,
         }
         for seat in seats
@@ -103,35 +98,35 @@ def waiting_for(
     return awaited
 
 
-def _sitter(lab: Lab, roster: Roster, seat: Any) -> dict[str, Any]:
+def _sitter(lab: Lab, roster: Roster, seat: StoredSeat) -> dict[str, Any]:
     is_person = seat.kind == "human"
     return {
         "id": seat.id,
         "number": seat.number,
-        "kind": roster.replacement.kind if seat.replaced_why else seat.kind,
-        "agent": roster.replacement.agent if seat.replaced_why else roster.agents[seat.id],
+        "kind": roster.session.replacement.kind if seat.replaced_why else seat.kind,
+        "agent": roster.session.replacement.agent if seat.replaced_why else roster.agents[seat.id],
         "replaced_why": seat.replaced_why,
         "label": seat.label,
         "label_bound": bool(seat.label and seat.browser),
-        "link": None if is_bot(seat) else lab.link(seat),
+        "link": None if seat.is_bot else lab.link(seat),
         "payment": payment_row(roster.session, seat)["amount"] if is_person else None,
     }
 
 
-def _position(seat: Any, place: Place | None) -> dict[str, Any]:
+def _position(seat: StoredSeat, place: Place | None) -> dict[str, Any]:
     if not place:
         return {"place": None, "idle": None, "left": None}
     now = time.time()
     since = seat.shown_at if seat.shown_index == seat.page_index else seat.moved_at
-    is_timed = seat.deadline_index == seat.page_index and seat.deadline
+    deadline = seat.deadline if seat.deadline_index == seat.page_index else None
     return {
         "place": vars(place),
         "idle": max(int(now - since), 0),
-        "left": max(int(seat.deadline - now), 0) if is_timed else None,
+        "left": max(int(deadline - now), 0) if deadline else None,
     }
 
 
-def _state(seat: Any, place: Place | None) -> str:
-    if not seat.page_index or not (is_bot(seat) or has_come(seat)):
+def _state(seat: StoredSeat, place: Place | None) -> str:
+    if not seat.page_index or not (seat.is_bot or seat.has_come):
         return "absent"
     return "finished" if not place else "waiting" if place.awaits else "playing"

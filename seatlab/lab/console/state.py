@@ -61,7 +61,7 @@ class Watch:
             "frozen": None if finished else self._lab.frozen.get(tally.id),
             "progress": round(tally.pages_done / max(tally.pages, 1), 3),
             "currency": monitor.currency(roster.session.settings),
-            "replacement": roster.replacement.agent,
+            "replacement": roster.session.replacement.agent,
         }
 
     def _bots(self, tallies: list[Any]) -> dict[str, Any]:

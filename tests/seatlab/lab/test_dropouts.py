@@ -1,5 +1,6 @@
 """What a person is paid who leaves in mid-game."""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -35,6 +36,9 @@ def test_a_dropout_is_paid_for_exactly_the_rounds_that_stay_theirs(tmp_path, stu
             assert console.command("take-over", seats={seat["id"]: seat["takeover"]}) is None
             stayer.play()
         server.wait_until_complete()
+    seat = table(server.out, "seats")[0]
+    assert (seat["came"], json.loads(seat["replacement"])["seat_kind"]) == ("1", "scripted")
+    assert table(server.out, "sessions")[0]["disclosure"] == ("" if project else "exact")
     dropouts = [row for row in table(server.out, "payments") if row["status"] == "dropout"]
     for payment, promise, own_rounds in zip(dropouts, promised, (2, 1), strict=True):
         rows = [
