@@ -109,12 +109,14 @@ def _read_seats(table: Mapping[str, Any], count: int, apps: Sequence[str]) -> li
 
 def _earlier_seats(folder: Folder, links: list[str], seats: list[Seat]) -> tuple[list[str], str]:
     harmless = {"model": {"api_key_env", "price", "request_timeout", "max_concurrency"}}
-    asked = hashlib.sha256(
-        repr([links, [seat.model_dump(exclude=harmless) for seat in seats]]).encode()
-    ).hexdigest()
+    # Without defaults, so that a setting which a later release adds changes nothing.
+    described = [seat.model_dump(exclude=harmless, exclude_defaults=True) for seat in seats]
+    asked = hashlib.sha256(repr([links, described]).encode()).hexdigest()
     taken = folder.read_private("joined.json") or []
     if not folder.in_use or ("joined" in folder.state() and not taken):  # a mistyped link binds nothing
         folder.save(joined=asked, seed=secrets.token_hex(8))
+    if taken and folder.state()["format"] == 1:  # its digest took in the defaults of its day
+        folder.save(joined=asked)
     if folder.state().get("joined") != asked:
         raise SeatlabError(f"{folder.path} was used for other links or settings. Choose another --out.")
     return taken, folder.state()["seed"]

@@ -15,11 +15,12 @@ from llm_bots.providers.pool import ModelPool
 from llm_bots.settings import ModelSettings
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents, spending
+from seatlab.runs.bots import AgentFor
 from seatlab.runs.browser_pages import check_pages
 from seatlab.runs.carrying_on import carry_on
+from seatlab.runs.pilot_sessions import COMMIT_EVERY, PilotSessions
 from seatlab.runs.progress import Tally, reporting
 from seatlab.runs.results import RunResult, failures_in
-from seatlab.runs.sessions import COMMIT_EVERY, BotSessions
 from seatlab.runs.workers.cluster import Cluster, connected
 from seatlab.runs.workers.coordinator import Coordinator
 from seatlab.storage import snapshot
@@ -88,14 +89,17 @@ async def run_pilot(
             enrol(folder, study, alone=True)
             folder.save(budget_usd=study.limits.budget_usd)  # for a server that is started on this folder
             async with spending.counting(folder, pool.budget):
-                return await play_schedule(schedule, folder, pool, quiet=quiet)
+                agent_for = partial(seat_agents.agent_for, pool)
+                return await play_schedule(schedule, folder, pool, agent_for, quiet=quiet)
 
 
-async def play_schedule(schedule: Schedule, folder: Folder, pool: ModelPool, *, quiet: bool) -> RunResult:
+async def play_schedule(
+    schedule: Schedule, folder: Folder, pool: ModelPool, agent_for: AgentFor, *, quiet: bool
+) -> RunResult:
     """The caller has claimed the folder. The dataset is written however the play ends."""
     engine = folder.connect(durable=False)
     with Host(engine, folder.state()["id"], folder.backups, commit_every=COMMIT_EVERY) as host:
-        pilot = _Pilot(schedule, folder, host, pool)
+        pilot = _Pilot(schedule, folder, host, pool, agent_for)
         if pilot.tally.sessions_done < pilot.tally.sessions:
             await _prepare(schedule, pool)
         try:
@@ -114,7 +118,9 @@ async def _prepare(schedule: Schedule, pool: ModelPool) -> None:
 
 
 class _Pilot:
-    def __init__(self, schedule: Schedule, folder: Folder, host: Host, pool: ModelPool) -> None:
+    def __init__(
+        self, schedule: Schedule, folder: Folder, host: Host, pool: ModelPool, agent_for: AgentFor
+    ) -> None:
         self._schedule, self._folder, self._host, self._pool = schedule, folder, host, pool
         self._free_seats = schedule.seats_at_once
         self._session_ended = asyncio.Event()
@@ -124,7 +130,7 @@ class _Pilot:
             self._begun = {row.name for row in stored(snapshot.UNFINISHED)}
         done = Counter(slot.name in self._finished for slot in schedule.slots())
         self.tally = Tally(sessions=done.total(), sessions_done=done[True])
-        self._sessions = BotSessions(host, folder, partial(seat_agents.agent_for, pool), self.tally)
+        self._sessions = PilotSessions(host, folder, agent_for, self.tally)
 
     async def play(self) -> None:
         spread = self._schedule.workers, self._schedule.cluster

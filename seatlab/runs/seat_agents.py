@@ -10,7 +10,6 @@ from llm_bots.model_agent import ModelAgent
 from llm_bots.providers.pool import ModelPool, outside_host
 from llm_bots.screen import Screen
 from llm_bots.scripted import RandomAgent, Scripted, Strategy
-from seatlab.runs.recorded import AsAskedThen
 from seatlab.storage.plan import Seat
 from seatlab.storage.stored import StoredSession
 from seatlab.study import agents
@@ -18,8 +17,7 @@ from seatlab.study import agents
 
 def agent_for(pool: ModelPool, seat: Seat, apps: Sequence[str], seed: str, log: SeatLog) -> Agent:
     if seat.model:
-        agent = ModelAgent(seat.model, pool.chat(seat.model, log))
-        return AsAskedThen(agent, log.history()) if pool.offline else agent
+        return ModelAgent(seat.model, pool.chat(seat.model, log))
     if seat.agent == agents.RECORDED:
         return Scripted(lambda state, _: seat.recorded.get(str(state["round"]), {}), seed)
     return _without_model(seat.agent, apps, seat.folder, seed)

@@ -21,7 +21,7 @@ from seatlab.bridge.embed.rows import ANY_SESSION
 from seatlab.bridge.embed.seeds import seeded
 from seatlab.errors import describe
 from seatlab.kit.contract import KEY, RECORDED_DRAWS, SeatInfo
-from seatlab.storage import files, messages, snapshot, store
+from seatlab.storage import discarding, files, snapshot, store
 from seatlab.storage.plan import Seat, SessionPlan
 from seatlab.storage.stored import AppLayout, StoredSession, Why
 
@@ -98,9 +98,7 @@ def _seat_participants(
     layout: list[AppLayout],
 ) -> None:
     # SQLite reuses the ids of sessions that an admin has deleted.
-    host.execute(store.sessions.delete(store.sessions.c.id == session.id))
-    for table in (store.seats, store.visits, store.pages_read, messages.table):
-        host.execute(table.delete(table.c.session_id == session.id))
+    discarding.clear(host.connection, session.id)
     session.vars[KEY] = dict(plan.info)
     if plan.draws:
         session.vars[RECORDED_DRAWS] = plan.draws

@@ -13,7 +13,7 @@ from llm_bots.providers.pool import ModelPool
 from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import transfer
 from seatlab.bridge.embed.host import Host
-from seatlab.runs.sessions import BotSessions
+from seatlab.runs.pilot_sessions import PilotSessions
 from seatlab.runs.workers import own_code
 from seatlab.runs.workers.cluster import Cluster
 from seatlab.runs.workers.messages import Ask, Failed, Play, Played, Progress, Reject, Replied, Setup
@@ -43,7 +43,7 @@ class Coordinator:
 
     def __init__(
         self,
-        sessions: BotSessions,
+        sessions: PilotSessions,
         host: Host,
         folder: Folder,
         pool: ModelPool,

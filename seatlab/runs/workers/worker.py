@@ -14,8 +14,8 @@ from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import transfer
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents
+from seatlab.runs.pilot_sessions import COMMIT_EVERY, PilotSessions
 from seatlab.runs.progress import Tally
-from seatlab.runs.sessions import COMMIT_EVERY, BotSessions
 from seatlab.runs.workers import own_code
 from seatlab.runs.workers.messages import Ask, Play, Played, Progress, Reject, Replied
 from seatlab.runs.workers.wire import Line
@@ -43,7 +43,7 @@ class _Worker:
         self._jobs: dict[str, Play] = {}
         self._tally = Tally(sessions=0)
         self._no_models = ModelPool(offline=True)
-        self.sessions = BotSessions(host, folder, self._agent_for, self._tally)
+        self.sessions = PilotSessions(host, folder, self._agent_for, self._tally)
 
     async def listen(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -1,4 +1,4 @@
-"""Play sessions of bots alone in this process, and stop them all at the first error."""
+"""Play a pilot's sessions in this process, and stop them all at the first error."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ COMMIT_EVERY = 2
 _UNGROUPED_AFTER = 900
 
 
-class BotSessions:
+class PilotSessions:
     def __init__(self, host: Host, folder: Folder, agent_for: AgentFor, tally: Tally) -> None:
         self._host, self.tally = host, tally
         self._bots = Bots(host, folder, agent_for, tally.note)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llm_bots.journal import expand_calls, read_calls, read_turns
 from llm_bots.screen import Screen
-from seatlab.runs.recorded import RewordedPrompt
+from seatlab.runs.reproduce.recorded import RewordedPrompt
 
 
 def page_differences(recorded: Path, again: Path) -> Iterator[tuple[str, str]]:

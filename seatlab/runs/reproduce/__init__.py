@@ -18,9 +18,9 @@ from data_export.dataset.writer import MANIFEST
 from data_export.errors import SeatlabError
 from seatlab.bridge import catalog, fingerprint
 from seatlab.runs.pilot import Schedule, Slot, play_schedule
-from seatlab.runs.recorded import RecordedModels
+from seatlab.runs.reproduce.recorded import RecordedModels
+from seatlab.runs.reproduce.rewording import page_differences, prompt_difference
 from seatlab.runs.results import RunResult
-from seatlab.runs.rewording import page_differences, prompt_difference
 from seatlab.storage import files, snapshot, store
 from seatlab.storage.export import export_from
 from seatlab.storage.folder import Folder
@@ -56,7 +56,7 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
         async with RecordedModels() as models:
             # Only this process has the questions as they were asked.
             schedule = Schedule(lambda: iter(slots), [], Limits().seats_at_once, None if same_code else 1)
-            result = await play_schedule(schedule, folder, models, quiet=quiet)
+            result = await play_schedule(schedule, folder, models, models.agent_for, quiet=quiet)
     notes = _rewording(original, folder, models) if models.reworded or not same_code else []
     for name in original.read_private(MANIFEST)["files"]:
         is_table = name.endswith(".csv") and name != "codebook.csv"

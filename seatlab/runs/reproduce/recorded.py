@@ -10,6 +10,8 @@ from llm_bots.journal import SeatLog
 from llm_bots.providers.pool import ModelPool
 from llm_bots.screen import Screen
 from llm_bots.settings import ModelSettings
+from seatlab.runs import seat_agents
+from seatlab.storage.plan import Seat
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class RecordedModels(ModelPool):
 
     def chat(self, settings: ModelSettings, log: SeatLog) -> Chat:
         return _RecordedChat(self, super().chat(settings, log), log)
+
+    def agent_for(self, seat: Seat, apps: Sequence[str], seed: str, log: SeatLog) -> Agent:
+        agent = seat_agents.agent_for(self, seat, apps, seed, log)
+        return _AsAskedThen(agent, log.history()) if seat.model else agent
 
 
 class _RecordedChat:
@@ -58,7 +64,7 @@ class _RecordedChat:
         """The journal says what was made of the reply when it came."""
 
 
-class AsAskedThen:
+class _AsAskedThen:
     """A reply names options by their labels, so it is read against the questions that it answered."""
 
     def __init__(self, agent: Agent, recorded: Sequence[Turn]) -> None:
