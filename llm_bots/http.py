@@ -108,21 +108,23 @@ class HttpTransport:
 
     @asynccontextmanager
     async def socket(self, path: str, on_message: Callable[[str], None]) -> AsyncIterator[Send]:
+        """If the server drops it, the page is told to reload, which connects it anew."""
+
         async def listen() -> None:
             async for message in socket:
                 if message.type is aiohttp.WSMsgType.TEXT:
                     on_message(message.data)
+            if path.startswith("/auto_advance"):
+                on_message('{"auto_advanced": true}')
 
         async def send(text: str, answer: Answer | None) -> None:
-            try:
+            with suppress(*_NETWORK_ERRORS):
                 await socket.send_str(text)
-            except _NETWORK_ERRORS:
-                raise self._error("It closed a live page's socket.") from None
 
         try:
             socket = await self._connect(path)
         except _NETWORK_ERRORS:
-            raise self._error("It refused a live page's socket.") from None
+            raise self._error("It refused a page's socket.") from None
         async with socket:
             listening = asyncio.create_task(listen())
             try:

@@ -31,7 +31,7 @@ class Scripted:
         state |= {"app": screen.app, "page": screen.page, "fields": [q.field for q in screen.questions]}
         if screen.in_browser:
             options = {q.field: [option.value for option in q.options] for q in screen.questions if q.options}
-            state |= {"text": screen.text, "options": options, "move": screen.move}
+            state = {"text": screen.text, "options": options, "move": screen.move} | state
         values = self.strategy(state, _rng(self.seed, screen, history))
         if not isinstance(values, Mapping):
             raise CannotAnswer(

@@ -52,6 +52,13 @@ def is_wait_page(page: ServedPage) -> bool:
     return "otree-wait-page" in page.headers
 
 
+def can_act_while_waiting(page: ServedPage) -> bool:
+    """Of a wait page: it has a chat, or a live method with controls. One button is oTree's own."""
+    is_live = 'id="otree-live"' in page.html
+    has_controls = is_live and ("<input" in page.html or page.html.count("<button") > 1)
+    return has_controls or 'class="otree-chat__input"' in page.html
+
+
 def was_refused(page: ServedPage) -> bool:
     return "otree-redisplay-with-errors" in page.headers
 

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from llm_bots.agent import Agent
-from llm_bots.errors import NeedsBrowser
+from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.browser.chromium import shared_chromium
 from llm_bots.pages.browser.tab import Tab
@@ -50,8 +50,20 @@ async def play(
     async with shared_chromium() as chromium, aclosing(Tab(chromium, transport)) as tab:
         page: ServedPage | None = await transport.open()
         while page is not None and not mechanics.is_finished(page):
-            page = await (transport.wait(page) if mechanics.is_wait_page(page) else _visit(seat, page, tab))
+            page = await (_wait(seat, page) if mechanics.is_wait_page(page) else _visit(seat, page, tab))
     return SeatResult(tuple(seat.all_failures()))
+
+
+async def _wait(seat: SeatState, page: ServedPage) -> ServedPage:
+    if mechanics.can_act_while_waiting(page):
+        place = mechanics.place(page)
+        problem = f"The wait page {place.app}/{place.page} has a chat or a live task, which no bot can play."
+        if not seat.attended:
+            raise UnplayablePage(problem)
+        if place.number not in seat.failures:
+            seat.failures[place.number] = Failure(*place, problem)
+            seat.tell(seat.failures[place.number])
+    return await seat.transport.wait(page)
 
 
 async def _visit(seat: SeatState, page: ServedPage, tab: Tab) -> ServedPage | None:

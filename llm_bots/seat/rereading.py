@@ -1,6 +1,6 @@
 """Read a page that somebody else has already left, as a bot that takes over their seat must."""
 
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
 
 from llm_bots.pages.browser import acting
@@ -38,7 +38,5 @@ async def reread(page: ServedPage, transport: Transport, pictures: Pictures) -> 
             target = leafing.unread(moves)
             if target is None:
                 break
-            with suppress(acting.Blocked):
-                await acting.click(copy, target)
-            await copy.settle()
+            await acting.try_click(copy, target)
     return screens

@@ -6,8 +6,9 @@ from data_export.errors import SeatlabError
 from llm_bots.pages.browser.chromium import HOW_TO_GET_ONE, find_browser
 from seatlab.bridge.embed.page_signs import SignedPage, signed_pages
 from seatlab.study.design import Cell
+from seatlab.study.load import Study
 
-MOST_SEATS_IN_BROWSERS = 48  # at once in a pilot, since each has a tab
+SEATS_IN_BROWSERS = 48
 
 
 def browser_pages(cells: Iterable[Cell], *, with_people: bool = False) -> list[SignedPage]:
@@ -35,6 +36,14 @@ def check_pages(cells: list[Cell]) -> list[str]:
     if beyond_bots := [page for page in pages if not page.playable]:
         return [f"No bot can play {listed(beyond_bots)}. A pilot stops there; beside people it is a timeout."]
     return []
+
+
+def seats_at_once(study: Study) -> int:
+    """Each tab takes some 30 MB, so fewer seats play at once unless the study says how many."""
+    limits = study.limits
+    if "seats_at_once" in limits.model_fields_set or not browser_pages(study.cells):
+        return limits.seats_at_once
+    return SEATS_IN_BROWSERS
 
 
 def listed(pages: list[SignedPage]) -> str:

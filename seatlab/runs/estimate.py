@@ -17,7 +17,7 @@ from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog
 from seatlab.bridge.embed import sessions as stored_sessions
 from seatlab.bridge.embed.host import Host
-from seatlab.runs.browser_pages import check_pages
+from seatlab.runs.browser_pages import browser_pages, check_pages
 from seatlab.runs.context_fit import outgrown
 from seatlab.runs.rehearsal import Rehearsal, Usage, first_request, rehearse, scratch_host
 from seatlab.runs.volumes import Measured, ModelSeats, Volume, measure
@@ -176,7 +176,13 @@ async def estimate(study: Study, out: Folder | None = None) -> Estimate:
         rehearsed_cells=len(chosen),
         first_prompt=[{"role": each.role, "content": each.text} for each in first.messages] if first else [],
         budget_usd=study.limits.budget_usd,
-        notices=[*study.warnings(), *about_pages, *unbalanced, *sorted(notices)],
+        notices=[
+            *study.warnings(),
+            *_about_browser(study, list(rehearsals.values())),
+            *about_pages,
+            *unbalanced,
+            *sorted(notices),
+        ],
         longest_prompt=max((each.longest_prompt for each in all_seats), default=0),
         measured_sessions=measured.sessions.total() if measured.by_model else 0,
     )
@@ -192,6 +198,17 @@ async def _imbalances(study: Study, host: Host) -> list[str]:
             created.add(stored_sessions.create(host, plan).id)
         rows = host.execute(snapshot.sessions_of(host.folder_id))
         return imbalances_of(row for row in rows if row.id in created)
+
+
+def _about_browser(study: Study, rehearsals: list[Rehearsal]) -> list[str]:
+    calls = sum((rehearsal.browser_calls for rehearsal in rehearsals), Counter[str]())
+    seats = sum(len(usages) for rehearsal in rehearsals for usages in rehearsal.by_table.values())
+    pages = {name: name for name in calls} | {page.name: str(page) for page in browser_pages(study.cells)}
+    lines = [
+        f"\n  {words}" + (f": {calls[name] / seats:.1f} call(s) a model seat" if seats else "")
+        for name, words in pages.items()
+    ]
+    return [f"Bots play these pages in a browser:{''.join(lines)}"] if lines else []
 
 
 def _to_rehearse(cells: list[Cell]) -> list[Cell]:

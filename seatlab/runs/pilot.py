@@ -16,7 +16,7 @@ from llm_bots.settings import ModelSettings
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents, spending
 from seatlab.runs.bots import AgentFor
-from seatlab.runs.browser_pages import check_pages
+from seatlab.runs.browser_pages import check_pages, seats_at_once
 from seatlab.runs.carrying_on import carry_on
 from seatlab.runs.pilot_sessions import COMMIT_EVERY, PilotSessions
 from seatlab.runs.progress import Tally, reporting
@@ -80,7 +80,7 @@ async def run_pilot(
 
     async with ModelPool(study.limits.budget_usd) as pool, contextlib.AsyncExitStack() as stack:
         cluster = stack.enter_context(connected(ray)) if ray else None
-        schedule = Schedule(slots, study.models(), study.limits.seats_at_once, workers, cluster)
+        schedule = Schedule(slots, study.models(), seats_at_once(study), workers, cluster)
         if not folder.in_use:
             await _prepare(schedule, pool)  # before the folder exists, so that a typo leaves nothing behind
         with folder.claimed():

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,7 @@ from llm_bots.scripted import RandomAgent
 from llm_bots.seat import Accepted, Failure
 from llm_bots.settings import ModelSettings
 from seatlab.bridge import catalog
-from seatlab.bridge.embed import sessions
+from seatlab.bridge.embed import pilot_time, sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.runs import seat_agents
 from seatlab.runs.bots import Bots
@@ -60,15 +61,14 @@ class Usage:
 class Rehearsal:
     by_table: dict[int, list[Usage]] = field(default_factory=dict)
     notices: set[str] = field(default_factory=set)
+    browser_calls: Counter[str] = field(default_factory=Counter)  # of all model seats, by app/Page
     first_request: asyncio.Future[Request] = field(default_factory=asyncio.Future)
 
 
 class _MeasuredSeat:
-    def __init__(
-        self, seat: Seat, seed: str, usage: Usage, chat: Chat, first: asyncio.Future[Request]
-    ) -> None:
+    def __init__(self, seat: Seat, seed: str, usage: Usage, chat: Chat, rehearsal: Rehearsal) -> None:
         assert seat.model
-        self._first = first
+        self._first, self._browser_calls = rehearsal.first_request, rehearsal.browser_calls
         self._settings, self._usage, self._random = seat.model, usage, RandomAgent(seed)
         self._prompts = ModelAgent(seat.model, chat)
         self._prefixes = Prefixes()
@@ -84,6 +84,8 @@ class _MeasuredSeat:
         tokens = estimate_tokens(request.messages)
         usage.prompts.append((tokens, self._prefixes.repeated(request, tokens)))
         usage.answer_tokens += len(chosen) // 4 + 8 * len(screen.questions)
+        if screen.in_browser:
+            self._browser_calls[f"{screen.app}/{screen.page}"] += 1
         if not self._first.done():
             self._first.set_result(request)
         return Answer(
@@ -129,7 +131,8 @@ async def _play(
     plan: SessionPlan, tables: list[int], host: Host, folder: Folder, *, to_the_end: bool
 ) -> Rehearsal:
     async with host.turn():
-        created = sessions.create(host, plan)
+        with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
+            created = sessions.create(host, plan)
         [session] = [
             row for row in host.execute(snapshot.sessions_of(host.folder_id)) if row.id == created.id
         ]
@@ -141,7 +144,7 @@ async def _play(
     def agent_for(pool: ModelPool, seat: Seat, apps: Sequence[str], seed: str, log: SeatLog) -> Agent:
         if seat.model:
             rehearsal.by_table.setdefault(tables[log.number - 1], []).append(usage := Usage())
-            return _MeasuredSeat(seat, seed, usage, pool.chat(seat.model, log), rehearsal.first_request)
+            return _MeasuredSeat(seat, seed, usage, pool.chat(seat.model, log), rehearsal)
         # A user's own agent might call a model, and a check must cost nothing.
         is_script = seat.agent.startswith("scripted:") and seat.agent != RECORDED
         return seat_agents.agent_for(pool, seat, apps, seed, log) if is_script else _Consenting(seed)

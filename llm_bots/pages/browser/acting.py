@@ -1,9 +1,11 @@
 """Carry out a move with mouse and keys. The page may have changed since the agent saw it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
-from llm_bots.pages.browser.moves import DOWN, KEY, RIGHT, Action, Moves
+from llm_bots.agent import Answer
+from llm_bots.pages.browser.moves import ACTION, DOWN, KEY, LOOK, RIGHT, Action, Moves
 from llm_bots.pages.browser.open_page import OpenPage
 from llm_bots.pages.browser.view import Target
 from llm_bots.pages.reading.cascade import SCREEN
@@ -19,7 +21,45 @@ class Blocked(Exception):
         self.message, self.field = message, field
 
 
-async def fill(page: OpenPage, seen: Moves, values: Mapping[str, str]) -> None:
+async def make_move(page: OpenPage, seen: Moves, answer: Answer) -> Blocked | None:
+    """Gives what kept the move from ending as it was meant to."""
+    action, was_changed = seen.action(answer.values), page.changed
+    page.author = answer
+    try:
+        await _fill(page, seen, answer.values)
+        if action.kind == "wait" and answer.values.keys() - {ACTION}:
+            page.changed = was_changed  # the seat knows what it has entered
+        if seen.actions == [LOOK]:
+            await _click_new_next(page, seen)
+        await _finish(page, seen, action, answer.values)
+        await page.settle()
+    except Blocked as blocked:
+        return blocked
+    finally:
+        page.author = None
+    return None
+
+
+async def try_click(page: OpenPage, target: Target) -> None:
+    with suppress(Blocked):
+        await _click(page, target)
+    await page.settle()
+
+
+async def _click_new_next(page: OpenPage, seen: Moves) -> None:
+    """A Next button that the entries have brought up, and nothing else with it, costs no second call."""
+    await page.settle()
+    now = Moves(page)
+    is_same = _names(now) == _names(seen) and now.reading.screen.blocks == seen.reading.screen.blocks
+    if is_same and len(now.clicks) == len(now.submits) == 1 and not page.is_leaving:
+        await _click(page, now.submits[0])
+
+
+def _names(moves: Moves) -> set[str]:
+    return {field.question.field for field in moves.fields}
+
+
+async def _fill(page: OpenPage, seen: Moves, values: Mapping[str, str]) -> None:
     """All of a move but its last click. A blank leaves its field as it stands."""
     for name in (field.question.field for field in seen.fields):
         field = next((it for it in Moves(page).fields if it.question.field == name), None)
@@ -34,22 +74,21 @@ async def fill(page: OpenPage, seen: Moves, values: Mapping[str, str]) -> None:
         await _drag(page, source, goal, _offset(values))
 
 
-async def finish(page: OpenPage, seen: Moves, action: Action, values: Mapping[str, str]) -> None:
+async def _finish(page: OpenPage, seen: Moves, action: Action, values: Mapping[str, str]) -> None:
     if page.is_leaving:
         return
     if action.kind == "click anywhere":
         await page.tab.click(SCREEN["width"] / 2, SCREEN["height"] / 2)
         await page.step(look=True)
     elif action.target:
-        now = Moves(page)
-        if {it.question.field for it in now.fields} - {it.question.field for it in seen.fields}:
+        if _names(Moves(page)) - _names(seen):
             return  # the entries have brought up further questions
         target = await _once_enabled(page, action.target)
         if target:
-            await click(page, target, _offset(values) if target.is_surface else (0, 0))
+            await _click(page, target, _offset(values) if target.is_surface else (0, 0))
 
 
-async def click(page: OpenPage, target: Target, offset: tuple[int, int] = (0, 0)) -> None:
+async def _click(page: OpenPage, target: Target, offset: tuple[int, int] = (0, 0)) -> None:
     at = await page.tab.aim(target.number)
     if not at["is_free"]:
         raise Blocked(f"Something else lies over {target.title}.")

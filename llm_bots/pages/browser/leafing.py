@@ -4,6 +4,7 @@ from collections import Counter
 
 from llm_bots.pages.browser.moves import Moves, goes_back
 from llm_bots.pages.browser.view import Target
+from llm_bots.transport import Form
 
 MOST_CLICKS = 300
 _MOST_IN_A_ROW = 60  # on one button, whose text may never run out
@@ -13,6 +14,7 @@ class Leafing:
     """Every button that shows new text is clicked for as long as it does. The way on comes last."""
 
     def __init__(self) -> None:
+        self.way_out: Form | None = None  # what a button posted before all had been read
         self._texts: set[str] = set()
         self._clicks: Counter[str] = Counter()
         self._tried: Counter[tuple[str, str]] = Counter()  # by text and button

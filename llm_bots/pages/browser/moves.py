@@ -27,9 +27,9 @@ _KEYS = (
     *"abcdefghijklmnopqrstuvwxyz0123456789",
 )
 _GOES_BACK = re.compile(
-    r"^\W*(go )?(back|prev|zurück|vorher|précédent|retour|anterior|atrás|volver|indietro"
-    r"|terug|назад|戻|前へ|上一)"
-    r"|^\s*[<‹«←❮◀]+\s*$",
+    r"\W*(back|go back|prev|previous|zurück|précédent|retour|anterior|atrás|indietro"
+    r"|terug|назад|戻る|前へ|上一页)"
+    r"( page| slide| step)?\W*|\s*[<‹«←❮◀]+\s*",
     re.IGNORECASE,
 )
 
@@ -51,13 +51,13 @@ _SHORT_WAITS = [Action("wait", Option(f"Wait {n} s", f"wait {n}"), seconds=n) fo
 
 
 def goes_back(target: Target) -> bool:
-    return bool(_GOES_BACK.search(target.label))
+    return bool(_GOES_BACK.fullmatch(target.label))
 
 
 class Moves:
-    def __init__(self, page: OpenPage, *, refused: bool = False) -> None:
+    def __init__(self, page: OpenPage) -> None:
         self._page, self.view = page, page.view
-        self.reading = read_view(page.served, page.view.html, refused=refused)
+        self.reading = read_view(page.served, page.view.html)
         self.reading.require_playable()
         if page.view.drawn_on:
             raise UnplayablePage(f"{page.name} has a canvas to draw or drag on, which no bot can play.")
@@ -65,7 +65,8 @@ class Moves:
         self.clicks = [target for target in page.view.targets if target.clicks and not target.disabled]
         self.submits = [target for target in self.clicks if target.submits]
         self.drags = [target for target in page.view.targets if target.drags and not target.disabled]
-        self.keeps_nothing = not page.view.records and not page.is_shared  # so no click can reach the data
+        # Then no click can reach the data.
+        self.keeps_nothing = not (page.view.records or page.adds_fields or page.is_shared)
         is_leavable = bool(self.clicks) or page.deadline is not None
         # Most pages that listen for keys only block Enter or F5.
         self.takes_keys = page.view.keys and not self.fields and not (self.keeps_nothing and is_leavable)
@@ -104,7 +105,8 @@ class Moves:
     def _actions(self) -> list[Action]:
         page = self._page
         # A disabled button may come to life once the fields are filled.
-        targets = [it for it in self.view.targets if it.clicks] if self.fields else self.clicks
+        may_enable = self.fields and (self.view.reacts or not page.is_shared)
+        targets = [it for it in self.view.targets if it.clicks] if may_enable else self.clicks
         values = [it.value if it.name and it.value.strip() else it.label for it in targets]
         uses = Counter([*values, "", "look", "wait"])
         actions = [
@@ -113,15 +115,18 @@ class Moves:
         ]
         if not actions and self.view.anywhere and not self.fields and not self.keeps_nothing:
             actions.append(_ANYWHERE)
-        has_next = any(it.submits for it in targets) and (self.fields or not self.view.records)
-        if page.is_shared or (
-            page.deadline is not None and not has_next and (self.fields or len(actions) < 2 or page.ticks)
+        if page.is_shared:
+            return [*actions, WAIT]
+        has_next = any(it.submits for it in targets) and (self.fields or self.keeps_nothing)
+        # oTree's timer is a way on where nothing else is, or a single button. A script's may end anything.
+        is_timed = page.deadline is not None and (self.fields or len(actions) < 2)
+        may_wait = not has_next and (is_timed or page.alarm is not None)
+        if self.has_inputs and (
+            self.view.reacts or self.drags or self.takes_keys or not (actions or is_timed)
         ):
-            return [*actions, WAIT, *(_SHORT_WAITS if page.ticks and not page.is_shared else ())]
-        if page.alarm is not None and not has_next and (page.ticks or self.takes_keys):
-            return [*actions, WAIT, *(_SHORT_WAITS if page.ticks else ())]
-        if self.has_inputs and (self.view.reacts or self.drags or self.takes_keys or not actions):
             actions.append(LOOK)
+        if may_wait and (is_timed or actions != [LOOK] or self.takes_keys):
+            actions += [WAIT, *(_SHORT_WAITS if page.ticks and actions else ())]
         return actions
 
     def _action_field(self) -> str:
@@ -131,10 +136,13 @@ class Moves:
         return f"_{name}" if any(field.question.field == name for field in self.fields) else name
 
     def _usual_action(self) -> str | None:
-        ways_on = [action for action in self.actions if action.target and action.target.submits]
-        if len(ways_on) == 1 and ways_on[0].target and not ways_on[0].target.name:
-            return ways_on[0].option.value
-        return None
+        """The Next button, if there is one beyond doubt."""
+        clicks = [(action.target, action.option) for action in self.actions if action.target]
+        ways_on = [pair for pair in clicks if pair[0].submits] or ([] if WAIT in self.actions else clicks)
+        is_press_or_wait = WAIT in self.actions and not self.fields and not self._page.is_shared
+        if len(ways_on) != 1 or ways_on[0][0].name or is_press_or_wait:
+            return None
+        return ways_on[0][1].value
 
     def _hand_questions(self) -> list[Question]:
         asked = []

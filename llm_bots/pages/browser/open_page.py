@@ -18,7 +18,7 @@ LATENCY = 0.1  # seconds from the server to the page, in which further messages 
 _LONGEST_SLEEP = 5.0  # on a timed page, whose scripts may follow oTree's countdown
 _INSTANT = 0.001
 _SHARED_SOCKETS = ("/live", "/chat")
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"[\d.]+")
 
 
 class OpenPage:
@@ -35,6 +35,7 @@ class OpenPage:
         self.is_shared = False  # it has a live method or a chat
         self.changed = False  # in more than a ticking number, since somebody last set this to False
         self.ticks = False
+        self.adds_fields = False  # a click is known to put a field into a form that has none
         self.notices: list[str] = []  # for the next screen
         self.posted: Form | None = None
         self.went_to: str | None = None
@@ -55,6 +56,11 @@ class OpenPage:
     @property
     def is_leaving(self) -> bool:
         return self.posted is not None or self.went_to is not None
+
+    @property
+    def is_over(self) -> bool:
+        """As oTree counts it."""
+        return self.deadline is not None and self.clock.now() > self.deadline - 2
 
     def has_reached(self, moment: float) -> bool:
         """Or its end."""
@@ -81,6 +87,8 @@ class OpenPage:
             times.append(min(max(self.deadline, now + LATENCY), now + _LONGEST_SLEEP))
         await self.clock.sleep(min(time for time in times if time is not None))
         await self.step()
+        if self.deadline is not None and not self.is_leaving and self.clock.now() > self.deadline + 1.5:
+            self.posted = mechanics.TIMEOUT_FORM  # the page has no countdown, so the server would end it
 
     async def pass_time(self, seconds: float, *, until_changed: bool = False) -> None:
         end = self.clock.now() + seconds

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LONGEST_STEP = 120  # real seconds, after which a page's script is taken to hang
 _HEAD = re.compile(r"<head\b[^>]*>|<body\b[^>]*>", re.IGNORECASE)
-_TYPED_KEYS = 20  # the rest of a longer text is pasted
+_TYPED_KEYS = 8  # the rest of a longer text is pasted
 
 # A dialog's message and whether it asks for text; the reply is that text, or None to cancel.
 OnDialog = Callable[[str, bool], Awaitable[str | None]]

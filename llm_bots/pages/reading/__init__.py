@@ -95,10 +95,11 @@ def read_page(page: ServedPage) -> Reading:
     return replace(reading, screen=replace(reading.screen, js_vars=js_vars))
 
 
-def read_view(page: ServedPage, html: str, *, refused: bool) -> Reading:
+def read_view(page: ServedPage, html: str) -> Reading:
     """`html` is what a browser shows of the page now."""
     html = mechanics.without_code(replace(page, html=html)).html
-    return _read(mechanics.place(page), html, refused, in_browser=True)
+    read = _read_once if len(html) <= _LONGEST_KEPT else _read
+    return read(mechanics.place(page), html, False, in_browser=True)
 
 
 def _read(place: mechanics.Place, html: str, refused: bool, *, in_browser: bool = False) -> Reading:

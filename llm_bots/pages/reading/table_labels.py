@@ -1,5 +1,7 @@
 """Labels for questions that stand in a table: the rest of their row, and the heading of their column."""
 
+from collections.abc import Sequence
+
 from llm_bots.pages.reading.controls import Group
 from llm_bots.pages.reading.grid import Row, rows_of
 from llm_bots.pages.reading.labels import GAP, LONGEST_LABEL, Labels, Wording, join
@@ -42,6 +44,9 @@ class _Table:
                     wording.options[at] = join(self._heading(column), own)
                 else:
                     wording.options[at] = join(own, self._row_text(row), self._grid_heading(row, column))
+            if len(rows) == 1 and self._offer_neighbours(wording, places[0][0], places[0][1], places[-1][1]):
+                self.used |= rows
+                return
             heading = self._row_text(places[0][0]) if len(rows) == 1 else self._shared_heading(places)
             wording.label = join(heading, wording.label)
         self.used |= rows
@@ -49,12 +54,25 @@ class _Table:
     def _label_one_cell(self, group: Group, wording: Wording, row: Row, column: int) -> None:
         if group.kind == "radio" and not any(wording.options):
             wording.options = self.labels.nearby_options(group)
+            if self._offer_neighbours(wording, row, column, column):
+                return
         own = wording.label or self.labels.nearby_label(group)
         context = join(self._row_text(row), self._heading(column))
         wording.label = f"{context} {own}".strip() if own.startswith(GAP) else join(context, own)
         cell = row.cells[column]
         if cell and len(self.labels.holders[cell.mem_id]) == 1 and (rest := self._text(cell)):
             wording.notes.append(rest)
+
+    def _offer_neighbours(self, wording: Wording, row: Row, first: int, last: int) -> bool:
+        """Two bare radios between the cells of a price list stand for those two cells."""
+        if wording.options != ["", ""] or first == 0 or last + 1 >= len(row.cells):
+            return False
+        sides = (first - 1, last + 1)
+        if set(sides) & set(self._input_columns(row)) or not all(self._text(row.cells[at]) for at in sides):
+            return False
+        wording.options = [self._cell_text(row, at) for at in sides]
+        wording.label = join(self._row_text(row, without=sides), wording.label) or "Which do you choose?"
+        return True
 
     def take_used_rows(self) -> None:
         """A row goes once all that it says is in labels, and the headings go with the last row."""
@@ -112,11 +130,15 @@ class _Table:
         columns = {column for _, column in places}
         return self._heading(columns.pop()) if len(columns) == 1 else ""
 
-    def _row_text(self, row: Row) -> str:
-        inputs = self._input_columns(row)
+    def _cell_text(self, row: Row, column: int) -> str:
+        heading, text = self._heading(column), self._text(row.cells[column])
+        return f"{heading}: {text}" if heading else text
+
+    def _row_text(self, row: Row, without: Sequence[int] = ()) -> str:
+        inputs = [*self._input_columns(row), *without]
         parts = {
-            cell.mem_id: f"{heading}: {text}" if (heading := self._heading(at)) else text
+            cell.mem_id: self._cell_text(row, at)
             for at, cell in enumerate(row.cells)
-            if cell and at not in inputs and (text := self._text(cell))
+            if cell and at not in inputs and self._text(cell)
         }
         return "; ".join(parts.values())

@@ -37,6 +37,12 @@ def told_by(now: Callable[[], float] | None) -> Iterator[None]:
         _told.reset(token)
 
 
+def now() -> float | None:
+    """None outside a pilot's time."""
+    told = _told.get()
+    return told() if told else None
+
+
 @functools.cache
 def _install(app: str) -> None:
     time.time = _time
@@ -46,7 +52,7 @@ def _install(app: str) -> None:
 
 
 def _time() -> float:
-    now = _told.get()
-    if now is None or sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] in _KEEP_REAL_TIME:
+    told = _told.get()
+    if told is None or sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] in _KEEP_REAL_TIME:
         return _real_time()
-    return now()
+    return told()

@@ -19,6 +19,7 @@ from otree.models import Participant
 from otree.models_concrete import ChatMessage
 from starlette.websockets import WebSocket
 
+from seatlab.bridge.embed import pilot_time
 from seatlab.bridge.embed.host import Host, Origin
 from seatlab.bridge.embed.records import seconds_on_page
 from seatlab.bridge.embed.seeds import seed_of, seeded
@@ -85,7 +86,7 @@ def _record(host: Host, who: Participant, kind: str, value: str, channel: str | 
         value=_storable(value),
         source=host.origin.source,
         seconds=seconds_on_page(host, who),
-        sent_at=host.arrived_at,
+        sent_at=pilot_time.now() or host.arrived_at,
     )
 
 

@@ -98,6 +98,16 @@ def table(*rows, head=()):
             {"Which gamble?": ["Heads: 4; Tails: 4", "Heads: 9; Tails: 1"]},
             "",
         ),
+        (
+            table(["5 for sure", f"{radio(0)} {radio(1)}", "50% of 12"]),
+            {"Which do you choose?": ["5 for sure", "50% of 12"]},
+            "",
+        ),
+        (
+            table([3, "5 for sure", radio(0), radio(1), "50% of 12"], head=["Row", "A", "", "", "B"]),
+            {"Row: 3": ["A: 5 for sure", "B: 50% of 12"]},
+            "",
+        ),
         (table(["Tea", f"{radio(0)} No {radio(1)} Yes"]), {"Tea": ["No", "Yes"]}, ""),
         (table(["rule " * 99, f"<p>Bid?</p>{BOX}"]), {"Bid?": []}, f"| {'rule ' * 99}|  |"),
     ],

@@ -9,6 +9,7 @@ SESSION_CONFIGS = [
     config("volunteer", 2),
     config("auction", 2),
     config("talk", 2),
+    config("talk_and_bid", 2, "talk", "auction"),
     config("census", 1),
 ]
 SESSION_CONFIG_DEFAULTS = {"real_world_currency_per_point": 1.0, "participation_fee": 0.0}

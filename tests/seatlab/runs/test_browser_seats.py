@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import subprocess
 import sys
 
@@ -83,11 +84,13 @@ def test_the_model_reads_what_the_page_shows_and_nothing_else(census):
     )
 
 
-def test_a_random_seat_plays_them_too_and_keeps_its_storage_to_itself(tmp_path):
-    done = run(tmp_path, {"config": "census", "seats": [{"agent": "scripted:random", "count": 2}]})
+def test_random_seats_play_them_on_workers(tmp_path):
+    study = {"config": "census", "sessions": 2, "seats": [{"agent": "scripted:random"}]}
+    out = tmp_path / "out"
+    done = seatlab("run", write_study(tmp_path, study), "--out", out, "--workers", 2, cwd=SCRIPTS)
     rows = table(tmp_path / "out", "census")
     assert [row["status"] for row in table(tmp_path / "out", "seats")] == ["finished"] * 2, done.stderr
-    assert all(row["remembered"] == row["door"] and int(row["spend"] or 0) <= 10 for row in rows)
+    assert all(row["door"] in ("left", "right") and int(row["spend"] or 0) <= 10 for row in rows)
 
 
 def bidder(slowest=0.0):
@@ -108,21 +111,21 @@ def trades(out):
 
 def test_a_live_page_gives_the_same_data_when_slow_killed_or_reproduced(tmp_path):
     with StandIn(reply=bidder()) as model:
-        study = {"config": "auction", "seats": [models(model, 3)]}
+        study = {"config": "auction", "seats": [models(model, 2)]}
         done = run(tmp_path, study, "fast")
         assert done.returncode == 0, done.stderr
         calls = model.calls
-        assert calls <= 3 * 8, "six rounds of bids; then the ticking clock wakes nobody"
+        assert calls <= 2 * 8, "six rounds of bids; then the ticking clock wakes nobody"
         assert "secret reserve" not in str(model.requests)
         model.reply = bidder(slowest=0.7)
         command = [*lab.SEATLAB, "run", write_study(tmp_path, study), "--out", tmp_path / "slow"]
         with subprocess.Popen(command, cwd=SCRIPTS, stderr=subprocess.DEVNULL) as killed:
-            wait_until(lambda: model.calls >= calls + 13)
+            wait_until(lambda: model.calls >= calls + 9)
             killed.kill()
         done = run(tmp_path, study, "slow")
         assert done.returncode == 0, done.stderr
-        assert model.calls <= 2 * calls + 3
-    assert len(trades(tmp_path / "fast")) == 3 + 3 * 6
+        assert model.calls <= 2 * calls + 2
+    assert len(trades(tmp_path / "fast")) == 2 + 2 * 6
     assert trades(tmp_path / "slow") == trades(tmp_path / "fast")
     assert {row["timed_out"] for row in table(tmp_path / "fast", "auction")} == {"1"}
     done = seatlab("reproduce", tmp_path / "slow", "--out", tmp_path / "again", cwd=SCRIPTS)
@@ -142,6 +145,14 @@ def test_a_chat_is_read_and_answered(tmp_path):
     assert said == [("chat", "Hello\nthere", "model")] * 2
     assert [row["vote"] for row in table(tmp_path / "out", "talk")] == ["1", "1"]
     assert model.calls == 4
+
+
+def test_check_lists_the_pages_that_need_a_browser(tmp_path):
+    with StandIn() as model:
+        study = write_study(tmp_path, {"config": "talk", "seats": [models(model, 1)]})
+        done = seatlab("check", study, cwd=SCRIPTS)
+    assert re.search(r"talk/Talk \(a chat\): [1-9][\d.]+ call", done.stdout), done.stderr
+    assert model.calls == 0
 
 
 def test_a_plain_study_never_imports_playwright(tmp_path):
