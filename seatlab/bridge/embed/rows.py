@@ -9,6 +9,8 @@ import inspect
 import pickle
 import warnings
 from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,6 +26,7 @@ from sqlalchemy.orm.attributes import flag_modified
 COMPLETIONS = (CompletedGroupWaitPage, CompletedSubsessionWaitPage)
 ANY_SESSION = 0  # among the ids of outdated sessions
 
+_FIXED = (str, int, float, Decimal, type(None))
 _bakery = baked.bakery(1000)
 
 # On SQLite, regrouping reuses the ids of deleted groups. oTree's source notes this harmless warning.
@@ -100,11 +103,12 @@ class Warm(Orm):
     def __init__(self, connection: Connection, outdated: set[int], session_id: int) -> None:
         super().__init__(connection, outdated, session_id)
         self.trusted = True
+        self._has_queried = False  # in this request, so that the app may have had any row
         self.moved: list[Any] = []  # players who were given another group
-        self._lent: list[tuple[_ById, list[int]]] = []  # players handed out since the last commit
         self._unsettled: list[tuple[Any, list[str] | None]] = []  # a row's state, and its unconverted fields
         self.session = self.query(Session).get(session_id)
-        self._config = pickle.dumps(self.session and self.session.config)
+        self._config = dict(self.session.config) if self.session else {}
+        self._changeable = pickle.dumps({k: v for k, v in self._config.items() if not isinstance(v, _FIXED)})
         self.participants = {who.code: who for who in self.rows_of(Participant)}
         self.completed = {_completion_key(row) for kind in COMPLETIONS for row in self.rows_of(kind)}
         self._apps: dict[str, AppRows] = {}
@@ -121,9 +125,13 @@ class Warm(Orm):
 
     def lend(self, model: type, player_ids: list[int]) -> list[Any]:
         """`model` is any of the app's."""
-        by_id = self.rows(model).players
-        self._lent.append((by_id, player_ids))
-        return [by_id[player_id] for player_id in player_ids]
+        rows = self.rows(model)
+        rows.lent.update(player_ids)
+        return [rows.players[player_id] for player_id in player_ids]
+
+    def query(self, *entities: Any, **options: Any) -> Any:
+        self._has_queried = True
+        return super().query(*entities, **options)
 
     def can_answer(self) -> bool:
         if self.trusted and (self.moved or self._unsettled):
@@ -136,7 +144,7 @@ class Warm(Orm):
     def distrust(self) -> None:
         """From here on it is an ordinary Orm."""
         self.trusted = False
-        self.participants, self._apps, self._lent, self.moved = {}, {}, [], []
+        self.participants, self._apps, self.moved = {}, {}, []
 
     def note_unconverted(self, row: Any, name: str) -> None:
         """The app has assigned a value that the database will convert, such as 5 to a currency field."""
@@ -150,25 +158,21 @@ class Warm(Orm):
         if not self.can_answer():
             return super().settle()
         self._keep_vars()
-        if self._unsettled:
-            for state, names in self._unsettled:
-                if state.persistent and (row := state.obj()) is not None:
-                    self.expire(row, names)
-            self._unsettled.clear()
-            for rows in self._apps.values():
-                rows.hold_again()
-        for players, ids in self._lent:
-            for player_id in ids:  # or each would keep its group alive
-                players[player_id].__dict__.pop("group", None)
-        self._lent.clear()
+        for state, names in self._unsettled:
+            if state.persistent and (row := state.obj()) is not None:
+                self.expire(row, names)
+        self._unsettled.clear()
+        for rows in self._apps.values():
+            rows.settle()
         if self.session:  # oTree stores no change that an app makes to it in place
-            self.session.__dict__["config"] = pickle.loads(self._config)
+            self.session.__dict__["config"] = self._config | pickle.loads(self._changeable)
         return None
 
     def end_request(self) -> bool:
         self.settle()
         for rows in self._apps.values():
-            rows.forget_attributes()
+            rows.end_request(any_row=self._has_queried)
+        self._has_queried = False
         return self.trusted
 
     def add(self, row: Any) -> None:
@@ -205,6 +209,13 @@ class _ById(dict[int, Any]):
         if self.pop(row_id, None) is not None:
             self.released.add(row_id)
 
+    def forget(self, names: list[str], row_ids: Iterable[int]) -> None:
+        for row_id in row_ids:
+            values = object.__getattribute__(self[row_id], "__dict__")  # oTree's own look-up is slow
+            for name in names:
+                if name in values:
+                    del values[name]
+
 
 class AppRows:
     """The indexes hold ids, so that they keep no row alive."""
@@ -212,6 +223,7 @@ class AppRows:
     def __init__(self, warm: Warm, module: Any) -> None:
         self._all = [_ById(warm, model) for model in (module.Subsession, module.Group, module.Player)]
         self.subsessions, self._groups, self.players = self._all
+        self.lent: set[int] = set()  # players that look-ups have handed out in this request
         self.in_round = {(row.participant_id, row.round_number): row.id for row in self.players.values()}
         self.of_subsession: dict[int, list[int]] = defaultdict(list)
         self._of_group: dict[int, dict[int, list[int]]] = {}  # by subsession, then by group
@@ -239,16 +251,18 @@ class AppRows:
             if player_id in self.players and "group" in self.players[player_id].__dict__:
                 self.players.release(player_id)
 
-    def hold_again(self) -> None:
+    def settle(self) -> None:
         for rows in self._all:
-            rows.update({row_id: rows[row_id] for row_id in rows.released})
-            rows.released.clear()
+            while rows.released:
+                row_id = rows.released.pop()
+                rows[row_id] = rows[row_id]  # found or loaded, and held from now on
+        self.players.forget(["group"], self.lent)  # or each would keep its group alive
 
-    def forget_attributes(self) -> None:
+    def end_request(self, *, any_row: bool) -> None:
         for rows in self._all:
-            for name in _plain_attributes(rows.model):
-                for row in rows.values():
-                    row.__dict__.pop(name, None)
+            if names := _plain_attributes(rows.model):
+                rows.forget(names, self.lent if rows is self.players and not any_row else rows)
+        self.lent.clear()
 
 
 @functools.cache

@@ -31,7 +31,6 @@ def install() -> None:
     # oTree's CSV files lose line breaks and leave "=1+1" live.
     export.sanitize_for_csv = lambda value: value if isinstance(value, str) else _stock_sanitize(value)
     export._export_csv = _write_csv
-    export.write_page_completion_buffer = lambda: None  # nothing is buffered
     admin.SessionPayments.vars_for_template = _payments_of_people
     admin.SessionEditProperties.form_valid = _edit_properties
     # Saving this form would round the amounts to the decimals that it shows.

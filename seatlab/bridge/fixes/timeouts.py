@@ -11,7 +11,7 @@ from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
-from otree import common, constants
+from otree import constants
 from otree.api import Page
 from otree.lookup import get_page_lookup
 from otree.models import Participant
@@ -33,7 +33,6 @@ log = logging.getLogger(__name__)
 
 
 def install() -> None:
-    common.USE_TIMEOUT_WORKER = False  # or oTree queues tasks that nobody takes
     Page.post = _post
 
 

@@ -5,9 +5,8 @@ import gettext
 import types
 from typing import Any
 
-from otree import common, database, i18n, pypage
+from otree import database, i18n, pypage
 from otree.api import BaseSubsession, WaitPage
-from otree.channels import utils as channels
 from otree.forms import forms
 from otree.models import Participant, Session
 from otree.templating import compiler, nodes
@@ -21,7 +20,6 @@ _MOST_FORMS = 1000
 _stock_compile = compiler.compile
 _stock_model_form = forms.model_form
 _stock_render_wait_page = WaitPage.render_page
-_stock_update_monitor = Participant._update_monitor_table
 _form_classes: dict[tuple[Any, ...], type] = {}
 
 
@@ -33,20 +31,13 @@ def install() -> None:
         **vars(gettext) | {"dgettext": functools.cache(gettext.dgettext)}
     )
     nodes.gettext = functools.cache(gettext.gettext)
-    common.get_models_module = database.get_models_module = functools.cache(common.get_models_module)
     compiler.compile = _compile
     forms.model_form = _model_form
     WaitPage.render_page = _render_wait_page
-    Participant._update_monitor_table = _update_monitor_if_watched
     database.SPGModel.__getattribute__ = _field_or_error
     # Creating a session asks for these in every round.
-    BaseSubsession.get_players = lambda own: _in_subsession(own, own._PlayerClass(), "id")
-    BaseSubsession.get_groups = lambda own: _in_subsession(own, own._GroupClass(), "id_in_subsession")
+    BaseSubsession.get_players = lambda own: rows_where(own._PlayerClass(), "subsession_id", own)
     Session.get_participants = lambda own: rows_where(Participant, "session_id", own, "id_in_session")
-
-
-def _in_subsession(subsession: Any, model: Any, order: str) -> list[Any]:
-    return rows_where(model, "subsession_id", subsession, order)
 
 
 def _compile(source: str, template_id: str, is_page_template: bool) -> Any:
@@ -82,11 +73,6 @@ def _render_wait_page(page: Any, context: dict[str, Any]) -> Any:
     ):
         return HTMLResponse("")
     return _stock_render_wait_page(page, context)
-
-
-def _update_monitor_if_watched(participant: Any) -> None:
-    if channels.channel_layer._subs.get(channels.session_monitor_group_name(participant._session_code)):
-        _stock_update_monitor(participant)
 
 
 _stock_getattribute = database.SPGModel.__getattribute__

@@ -1,4 +1,8 @@
-"""Carry messages between two processes. Threads do the waiting, which works in any event loop."""
+"""Carry messages between two processes. Threads do the waiting, which works in any event loop.
+
+multiprocessing.connection does not fit. On Windows it cannot use a subprocess's pipes, its listener waits
+for ever for a worker that fails to start, and it cannot close one direction, which is how a worker is ended.
+"""
 
 import asyncio
 import contextlib

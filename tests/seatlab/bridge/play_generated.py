@@ -66,13 +66,17 @@ class Seatlab:
 
         engine = store.connect(folder / "db.sqlite3", durable=False)
         self.host = Host(engine, "folder", folder, commit_every=commit_every).__enter__()
-        self.database = engine
+        self.database, self.session_id = engine, 0
 
     async def create(self, app):
         from seatlab.bridge.embed import sessions
         from seatlab.study.load import load_study
 
-        plan = load_study({"config": app, "seats": [{"agent": "human", "count": SEATS}]}).cells[0].plan(0)
+        plan = (
+            load_study({"config": app, "seats": [{"agent": "human", "count": SEATS}]})
+            .cells[0]
+            .plan(self.session_id)
+        )
         async with self.host.turn():
             session = sessions.create(self.host, plan)
             self.session_id = session.id

@@ -146,6 +146,34 @@ def test_a_deleted_sessions_messages_pass_to_no_other(server):
     assert not {"from a trial", '"into the void"'} & {row["value"] for row in server.table("messages")}
 
 
+def test_creating_a_session_takes_no_part_of_a_live_method_with_it(server):
+    pair, holding = Pair(server).bid(), server.cwd / "holding"
+    with (
+        sockets.live(server, pair.pages[0]) as socket,
+        sockets.as_admin(server, "/create_demo_session") as admin,
+    ):
+        socket.send("hold and fail")
+        wait_until(holding.exists)
+        admin.send({"session_config": "market"})
+        time.sleep(1.5)
+        holding.unlink()
+        assert not socket.receive()["otree_success"]
+        wait_until(lambda: "session_url" in admin.receive())
+    assert pair.rows("messages", "value") == pair.rows("market_offer", "price") == []
+
+
+def test_the_admin_pages_read_the_folders_database(server):
+    pair, admin = Pair(server).bid(), server.admin()
+    assert "4" in str(json.loads(admin.request(f"/session_data/{pair.code}").html))
+    assert admin.request("/server_check") and admin.status == 200
+
+
+def test_live_methods_draw_anew_for_each_message(server):
+    pair = Pair(server)
+    with sockets.live(server, pair.pages[0]) as socket:
+        assert len({socket.ask("draw")["live_method_payload"] for _ in range(3)}) == 3
+
+
 def test_an_answer_counts_from_its_arrival_while_another_seat_holds_the_server(server):
     pair, holding = Pair(server, ("timed", "second")).bid(), server.cwd / "holding"
     with sockets.live(server, pair.pages[1]) as socket, ThreadPoolExecutor() as threads:

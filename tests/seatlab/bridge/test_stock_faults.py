@@ -55,6 +55,10 @@ def a_hook_that_fails_halfway_pays_nothing(server):
     return float(server.rows(session, "risky")[0]["player.payoff"]) == 1
 
 
+def a_list_in_vars_keeps_what_is_added_after_a_query(server):
+    return "Counted: [2]" in stored(server)[0].html
+
+
 def no_is_not_stored_as_true(server):
     return stored(server, agree="no")[1]["player.agree"] == "0"
 
@@ -167,6 +171,7 @@ def an_outage_stops_the_clock(server):
 PROBES = [
     an_export_during_play_changes_nothing,
     a_hook_that_fails_halfway_pays_nothing,
+    a_list_in_vars_keeps_what_is_added_after_a_query,
     no_is_not_stored_as_true,
     nonsense_is_not_stored_as_true,
     an_unticked_box_is_not_stored_as_true,

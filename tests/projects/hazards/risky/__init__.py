@@ -70,6 +70,7 @@ class Ask(Page):
         for each in player.group.get_players():
             each.participant.vars["list"] = shared
         Note.create(player=player, worth=3)
+        player.participant.vars.setdefault("counted", []).append(len(player.group.get_players()))
 
 
 class Show(Page):
@@ -80,6 +81,7 @@ class Show(Page):
         return {
             "message": message,
             "sentence": f"<b>They wrote:</b> {message}",
+            "counted": player.participant.vars["counted"],
             "said": player.participant.vars.get("said"),
             "others": [len(other.participant.vars["list"]) for other in player.get_others_in_group()],
             "notes": Note.filter(player=player),

@@ -89,11 +89,11 @@ class Again(Page):
     async def live_method(player, data):
         trade(player)
         yield {0: data}
-        if data == "hold":
+        if data in ("hold", "hold and fail"):
             Path("holding").touch()
             while Path("holding").exists():
                 await asyncio.sleep(0.02)
-        if data == "fail":
+        if data in ("fail", "hold and fail"):
             raise RuntimeError("halfway through")
 
     @staticmethod
