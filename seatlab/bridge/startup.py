@@ -6,15 +6,15 @@ import gc
 import importlib
 import importlib.util
 import logging
-import os
 import secrets
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from unittest import mock
 
 from data_export.errors import SeatlabError
+from seatlab.bridge import environment
 from seatlab.errors import describe
 from seatlab.kit.configs import own_in_place_of_built_in
 
@@ -55,8 +55,7 @@ def load_project(secret_key: str | None = None, *, built_in: bool = False) -> No
             )
         return
     try:
-        # oTree prints a traceback for an app that does not import.
-        with _logging_kept(), _no_garbage_collection(), mock.patch("traceback.print_exc"):
+        with _logging_kept(), _no_garbage_collection(), _no_printed_traceback():
             _import_otree(project, secret_key or secrets.token_urlsafe(32))
     except (SystemExit, Exception) as error:
         raise SeatlabError(f"The oTree project does not load: {describe(error)}. {_MEND}") from error
@@ -87,8 +86,8 @@ def _import_otree(project: Path | None, secret_key: str) -> None:
     otree.main.init_i18n(settings.LANGUAGE_CODE_ISO)  # some texts are translated on import
     _import_without_working_folder()
     _find_files(project)
-    with mock.patch.object(otree.database.AnyModel.metadata, "create_all"):  # each Host has its own database
-        otree.main.setup()
+    otree.database.AnyModel.metadata.create_all = lambda engine: None  # each Host has its own database
+    otree.main.setup()
 
     from seatlab.bridge import patches
 
@@ -100,7 +99,7 @@ def _import_without_working_folder() -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(scratch),
-        mock.patch.dict(os.environ, OTREE_IN_MEMORY="1"),
+        environment.variable("OTREE_IN_MEMORY", "1"),
     ):
         Path("_static").mkdir()
         import otree.common2
@@ -140,6 +139,16 @@ def _logging_kept() -> Iterator[None]:
     finally:
         root.handlers[:] = handlers
         root.setLevel(level)
+
+
+@contextlib.contextmanager
+def _no_printed_traceback() -> Iterator[None]:
+    # oTree prints one for an app that does not import, and then exits.
+    print_exc, traceback.print_exc = traceback.print_exc, lambda *_, **__: None
+    try:
+        yield
+    finally:
+        traceback.print_exc = print_exc
 
 
 @contextlib.contextmanager

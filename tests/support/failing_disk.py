@@ -13,7 +13,7 @@ _failed = set()
 
 
 class _Connection(sqlite3.Connection):
-    writes = ()
+    writes, by_position = (), False
 
     def cursor(self):
         return super().cursor(_Cursor)
@@ -21,7 +21,7 @@ class _Connection(sqlite3.Connection):
     def attempt(self, statement, rows):
         # Ids, indexes and answers tell two requests apart. Times and codes differ from one try to the next.
         numbers = [value for row in rows for value in row if isinstance(value, int) and value < 10**6]
-        self.writes += (statement, *numbers)
+        self.writes += (None,) if self.by_position else (statement, *numbers)
         if SWITCH.exists() and self.writes not in _failed:
             _failed.add(self.writes)
             with SWITCH.open("a") as file:
@@ -51,7 +51,9 @@ class _Cursor(sqlite3.Cursor):
         return super().executemany(statement, rows)
 
 
-def install():
+def install(*, by_position=False):
+    """`by_position`: a pilot's transaction holds many seats' writes, in an order that varies."""
+    _Connection.by_position = by_position
     sqlite3.connect = functools.partial(sqlite3.connect, factory=_Connection)
 
 

@@ -1,7 +1,9 @@
 """A session in which every write fails once ends as one in which none does."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from unittest import mock
@@ -12,6 +14,8 @@ from llm_bots.pages import mechanics
 from tests.support import lab, sockets
 from tests.support.console import GUARD, Console
 from tests.support.lab import Client, serving, table, wait_until
+from tests.support.standin import StandIn
+from tests.support.studies import models
 
 ROOT = Path(__file__).parents[3]
 TABLES = ("market", "market_offer", "decisions", "seats", "messages", "payments")
@@ -97,3 +101,34 @@ def test_on_a_server(project, tmp_path):
     ]
     assert failures.count("COMMIT") > 20
     assert len(failures) > 150
+
+
+PILOT = """
+import json, sys, seatlab
+from seatlab.errors import explain
+from tests.support import failing_disk
+
+failing_disk.install(by_position=True)
+study = json.loads(sys.argv[1])
+seatlab.run(study, "clean", quiet=True, workers=1)
+failing_disk.SWITCH.touch()
+while True:
+    try:
+        seatlab.run(study, "faulty", quiet=True, workers=1)
+        break
+    except Exception as error:
+        assert "disk is full" in explain(error) and "The app failed" not in explain(error), repr(error)
+"""
+
+
+def test_in_a_pilot_that_is_run_again_until_it_ends(project):
+    with StandIn() as model:
+        study = json.dumps({"config": "lottery", "seats": [models(model, 2)]})
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        subprocess.run([sys.executable, "-c", PILOT, study], cwd=project, env=environment, check=True)
+    name = table(project / "clean", "sessions")[0]["session"]
+    for file in ("lottery", "decisions", "seats"):
+        assert rows_of(project / "faulty", file, name) == rows_of(project / "clean", file, name)
+    assert len(table(project / "faulty", "lottery")) == 4
+    assert model.calls == 2 * len(lab.calls(project / "clean")), "no reply is paid for twice"
+    assert len((project / "failing").read_text().splitlines()) > 25
