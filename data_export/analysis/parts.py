@@ -1,17 +1,18 @@
-"""The parts that every game's section has."""
+"""What collects a game's section, and the names that it gives to arms and measures."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from data_export.analysis import compare, findings, inference, questions
-from data_export.analysis.arms import DESCRIPTION
+from data_export.analysis import compare, findings, inference, plan
+from data_export.analysis.arms import CELL_NAME, DESCRIPTION, SEAT_PART
 from data_export.analysis.measured import Measured
 from data_export.dataset.pooling import Data
 from data_export.exhibits import canvas, charts, views, words
-from data_export.exhibits.content import Block, Figure, Finding, Line, Shown, Table
+from data_export.exhibits.content import Block, Cell, Figure, Finding, Shown, Table
 
 KIND_NAMES = {"human": "People", "llm": "Models", "scripted": "Scripts"}
 INTERVALS = (
@@ -22,227 +23,137 @@ DOTS = (
     f"Lines are 95% intervals. A mark without one rests on fewer than {inference.FEWEST_CLUSTERS} "
     "independent groups, or on groups that do not vary."
 )
-CORRECTED = (
-    "The second side is weighted to the first one's mix of rounds and situations. Holm's correction is over "
-    "all rows; the 95% intervals are not corrected."
-)
-_EFFECTS = ("Small difference", "Medium difference", "Large difference")
+
+
+def is_wanted(data: Data, paper: str) -> bool:
+    """A paper's own tables are for its presets, which bear its name, and for those who ask."""
+    names = (str(study.get(key, "")) for study in plan.studies(data) for key in ("name", "extends"))
+    return paper in plan.of(data).papers or any(f"{name}-".startswith(f"{paper}-") for name in names)
+
+
+def for_paper(data: Data, paper: str, blocks: Sequence[Block]) -> list[Block]:
+    """Unless the paper is wanted, only its tables' files are left."""
+    if is_wanted(data, paper):
+        return list(blocks)
+    return [replace(block, view=None) for block in blocks if isinstance(block, Table)]
 
 
 @dataclass
 class Parts:
-    """Collects a section. `name` begins the names of its files."""
+    """`name` begins the names of the section's files."""
 
     name: str
     game: Measured
+    data: Data
     blocks: list[Block] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    declared: bool = False  # its measures are the study's own outcomes
+
+    @cached_property
+    def plan(self) -> plan.Plan:
+        return plan.of(self.data)
+
+    @cached_property
+    def arm(self) -> dict[str, Any]:
+        return {each.arm: each for each in self.game.arms.itertuples()}
 
     def table(
         self,
         name: str,
         title: str,
         data: pd.DataFrame,
-        view: pd.DataFrame | Mapping[str, views.Cell] | None = None,
+        view: pd.DataFrame | Mapping[str, Cell] | None = None,
         note: str = "",
         *,
         folded: bool = False,
     ) -> None:
         self.blocks.append(Table(f"{self.name}_{name}", title, data, view, note, folded))
 
-    def figure(self, name: str, title: str, svg: str | None, note: str, *, folded: bool = False) -> None:
-        self.blocks.append(Figure(f"{self.name}_{name}", title, svg, note, folded))
+    def figure(
+        self, name: str, title: str, drawing: canvas.Drawing, note: str, *, folded: bool = False
+    ) -> None:
+        self.blocks.append(Figure(f"{self.name}_{name}", title, drawing, note, folded))
+
+    def keep_for(self, paper: str, since: int) -> None:
+        """The blocks from this place on are the paper's own."""
+        self.blocks[since:] = for_paper(self.data, paper, self.blocks[since:])
 
     def players(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of people and models. Scripts make findings only where nobody else played."""
+        table = table.merge(self.game.arms[["arm", "who", "colour"]])
         real = table[table["arm"].isin(self.game.of_kind("human", "llm")["arm"])]
         return real if len(real) else table
 
-    def measures(
-        self, summary: pd.DataFrame, people: str = "", note: str = "", *, folded: bool = False
-    ) -> None:
-        """`people` names an arm in `summary` that is not the game's own."""
-        kinds = dict(self.game.arms[["arm", "seat_kind"]].values) | {people: "human"}
-        tested = [each.name for each in self.game.measures if each.tested]
-        shown = summary[summary["measure"].isin(tested)].assign(
-            kind=lambda t: t["arm"].map(kinds).map(KIND_NAMES)
-        )
-        by_measure = shown.sort_values("measure", key=lambda names: names.map(tested.index), kind="stable")
-        svg = charts.dots(by_measure, "arm", "measure", "kind", people=KIND_NAMES["human"])
-        cut = charts.cut_note(shown, "arm", charts.MOST_ROWS) + charts.cut_note(
-            shown, "measure", charts.MOST_PANELS
-        )
-        self.figure("measures", "The main measures", svg, note + DOTS + cut)
-        order = {each.name: place for place, each in enumerate(self.game.measures)}
-        view = views.grid(
-            summary.sort_values("measure", key=lambda c: c.map(order), kind="stable"), "measure", "arm"
-        )
-        self.table("measures", "All measures", summary, view, note + INTERVALS, folded=folded)
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(measure=table["measure"].map(self.plan.label).astype("str"))
 
-    def contrast(
-        self, name: str, title: str, table: pd.DataFrame, sides: tuple[str, str], note: str = ""
-    ) -> None:
-        """It is folded if it is long, or if nothing in it could be tested."""
-        labels = {"Arm": "arm", "Against": "against", "Measure": "measure"}
-        if (table["arm"] == table["against"]).all() or sides[1] in set(table["against"]):
-            del labels["Against"]
-        view = views.view(table, labels | views.sides(*sides))
-        folded = len(table) > 6 or table["p"].isna().all()
-        self.table(name, title, table, view, f"{note} {CORRECTED}".strip(), folded=folded)
+    def condition(self, factor: str, level: str) -> str:
+        """In words, such as "with chat" or "multiplier 3"."""
+        name = words.lowered(self.plan.label(factor))
+        if factor == CELL_NAME:
+            return self.plan.labels.get(level, level)
+        plain = {"true": f"with {name}", "false": f"without {name}"}.get(level, f"{name} {level}")
+        return self.plan.labels.get(f"{factor} = {level}", plain)
 
-    def against_people(self, table: pd.DataFrame) -> None:
-        self.findings += findings.contrasts(table, "models and people")
-        self.contrast("against_people", "Models against the people in these data", table, ("Model", "People"))
-
-    def mixed_groups(self) -> None:
-        table = compare.mixed_groups(self.game)
-        topic, title = (
-            "people in mixed groups and people in human groups",
-            "People in mixed and in human groups",
-        )
-        several = len(self.game.of_kind("human")) > 1
-
-        def between(arm: str, against: str) -> str:
-            if not several:
-                return topic
-            return f"{words.player(arm)} in mixed groups and {words.player(against)} in human groups"
-
-        self.findings += findings.contrasts(table, topic, between)
-        tested = table.dropna(subset="p")
-        gaps = tested.assign(
-            estimate=tested["difference"], pair=tested["arm"] + " against " + tested["against"]
-        )
-        gaps["unit"] = [
-            "Mixed minus human groups, in points" if binary else f"Mixed minus human groups: {name}"
-            for binary, name in gaps[["binary", "measure"]].values
+    def player(self, arm: str, shown: Collection[str] | None = None) -> str:
+        """Who plays in an arm, with the parts in `shown`, or else with all."""
+        own = self.arm[arm]
+        details = [own.dataset] if self.game.arms["dataset"].nunique() > 1 else []
+        details += [
+            self.condition(name, level)
+            for name, level in own.parts.items()
+            if level and (shown is None or name in {*shown, SEAT_PART})
         ]
-        svg = charts.dots(gaps, "measure", "unit", "pair", columns=2, around_zero=True)
-        self.figure("mixed_groups", title, svg, "Lines are 95% intervals, not corrected for multiple tests.")
-        self.contrast("mixed_groups", f"{title}, in numbers", table, ("Mixed groups", "Human groups"))
+        return f"{own.who} ({', '.join(details)})" if details else str(own.who)
 
-    def between_arms(self, table: pd.DataFrame) -> None:
-        self.findings += findings.contrasts(table, "cells or models")
-        note = (
-            "Each arm stands against the first one that differs from it in a single factor, or in the model."
-        )
-        self.contrast(
-            "between_arms",
-            "Differences between cells and between models",
-            table,
-            ("Value", "Its baseline"),
-            note,
+    def levels(self, summary: pd.DataFrame, measure: str) -> None:
+        own = self.players(summary)
+        own = self.labelled(own[own["measure"] == measure])
+        self.findings += findings.levels(
+            own.assign(arm=own["arm"].map(self.player)), self.plan.label(measure)
         )
 
-    def three_questions(
-        self,
-        data: Data,
-        against_people: pd.DataFrame,
-        distances: pd.DataFrame | None = None,
-        people: str = "people",
-    ) -> None:
-        table = questions.three_questions(data, self.game, against_people, distances)
-        accuracy = [each.name for each in self.game.measures if each.accuracy]
-        self.findings += findings.accuracy(against_people[against_people["arm"].isin(table["arm"])], accuracy)
-        totals = (
-            {}
-            if distances is None
-            else {row.arm: row for row in distances.query("stage == 'all'").itertuples()}
-        )
-        columns: dict[str, views.Cell] = {
-            "Model": "arm",
-            "Does it understand?": _understanding,
-            "Is it rational?": lambda row: _rationality(row, table.loc[row.Index].reindex(accuracy).dropna()),
-            "Is it like people?": lambda row: _likeness(row, totals.get(row.arm)),
+    def measures(self, summary: pd.DataFrame, note: str = "", *, main_only: bool = False) -> None:
+        order = {
+            each.name: place for place, each in enumerate(self.game.measures) if each.tested or not main_only
         }
-        view = views.view(table, columns)
-        note = f"A flag marks a difference from {people} that is significant after correction."
+        ordered = summary[summary["measure"].isin(order)].sort_values(
+            "measure", key=lambda c: c.map(order), kind="stable"
+        )
         self.table(
-            "three_questions", "Three questions for each model", table, view, note, folded=len(table) > 6
+            "measures",
+            "The measures",
+            summary,
+            views.grid(ordered, "measure", "arm"),
+            note + INTERVALS,
+            folded=True,
         )
 
     def curves(self, title: str, curves: dict[str, tuple[str, pd.DataFrame, str, str]]) -> None:
         """By file name: each curve's title, frame, and column and name for the x axis."""
-        drawn = {name: (self.players(frame), along, axis) for name, frame, along, axis in curves.values()}
+        drawn = {}
+        for file, (name, frame, along, axis) in curves.items():
+            own = self.players(frame)
+            drawn[name] = (own.assign(arm=own["arm"].map(self.player)), along, axis)
+            self.table(file, name, frame)
         cut = charts.cut_note(pd.concat(spec[0] for spec in drawn.values()), "arm", canvas.MOST_SERIES)
         self.figure("curves", title, charts.curves(drawn), "Shades are 95% intervals." + cut)
-        for file, (name, frame, _, _) in curves.items():
-            self.table(file, name, frame)
 
     def planning(self) -> None:
         table = compare.groups_needed(self.game)
         known = table.dropna(subset="groups")
-        known = known.assign(
-            case=known["arm"] + ": " + known["measure"].map(words.lowered).astype("str"),
-            effect=known.groupby(["arm", "measure"]).cumcount().map(_EFFECTS.__getitem__),
-        )
+        middle = self.labelled(known[known.groupby(["arm", "measure"]).cumcount() == 1])
         note = (
-            "Independent groups like these that each of two arms needs, for 80% power at the 5% level. The "
-            "cautious number allows for how poorly a small pilot knows the spread."
+            "Independent groups like these that each of two arms needs, for an 80% chance that a true "
+            "difference of this size is found. The file has other sizes, and a more cautious number."
         )
-        view = views.grid(known, "case", "effect", _needed)
+        view = views.grid(middle.assign(arm=middle["arm"].map(self.player)), "measure", "arm", _needed)
         self.table("groups_needed", "How many groups would a study need?", table, view, note, folded=True)
-
-    def arms(self) -> None:
-        table = self.game.arms[[*DESCRIPTION, "seats", "clusters"]]
-        columns = {
-            "Arm": "arm",
-            "Seats": "seats",
-            "Independent groups": "clusters",
-            "Also pooled over": "pooled_over",
-        }
-        if (table["pooled_over"] == "").all():
-            del columns["Also pooled over"]
-        note = (
-            "An arm is one kind of player in one treatment. It pools personas, and the human and mixed "
-            "groups of a cell."
-        )
-        self.table("arms", "The arms", table, columns, note, folded=True)
-
-
-def _lines(*lines: str) -> tuple[Line, ...]:
-    return tuple(Line(line, "line") for line in lines if line)
-
-
-def _understanding(row: Any) -> Shown:
-    quiz = [
-        f"Quiz, right at first: {words.percent(row.quiz_right)}",
-        f"Quiz passed: {words.percent(row.quiz_passed)}",
-    ]
-    replies = f"Invalid replies: {words.whole(row.invalid)} of {words.whole(row.replies)}"
-    return _lines(*(quiz if row.quiz_seats else ["No quiz"]), replies if row.replies else "")
-
-
-def _rationality(row: Any, shares: pd.Series) -> Shown:
-    flags = dict.fromkeys(row.less_accurate.split("; "), "below people")
-    flags |= dict.fromkeys(row.more_accurate.split("; "), "above people")
-    lines = [
-        Line(f"{name}: {words.percent(shares[name])}", "line", flag=flags.get(name, ""))
-        for name in shares.index
-    ]
-    return tuple(lines) or _lines("No measure of that here")
-
-
-_VERDICTS = {
-    questions.DIFFERS: "No",
-    questions.NOT_FOUND: "No difference found",
-    questions.UNTESTED: "Too few groups to say",
-    questions.NO_PEOPLE: "No people to compare with",
-}
-
-
-def _likeness(row: Any, total: Any) -> Shown:
-    lines = []
-    if total and total.cells:
-        lines.append(f"Distance {words.number(total.mean_abs)}, floor {words.number(total.floor_abs)}")
-    if row.differs_in:
-        lines.append(f"Differs in {words.count(len(row.differs_in.split('; ')), 'measure')}")
-    return (Line(_VERDICTS[row.like_people], "line", strong=True), *_lines(*lines))
+        self.table("arms", "The arms", self.game.arms[[*DESCRIPTION, "seats", "clusters"]])
 
 
 def _needed(row: Any) -> Shown:
     size = (
         f"{words.whole(100 * row.difference)} points" if row.binary else words.amount(row.difference, False)
     )
-    return views.stacked(
-        words.whole(row.groups), f"for {size}", f"cautious {words.whole(row.groups_cautious)}"
-    )
+    return views.stacked(words.whole(row.groups), f"for {size}")

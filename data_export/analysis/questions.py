@@ -6,7 +6,7 @@ from data_export.analysis import compare, inference, quality
 from data_export.analysis.measured import Measured
 from data_export.dataset.pooling import Data
 
-DIFFERS, NOT_FOUND, UNTESTED, NO_PEOPLE = "differs", "no difference found", "too few groups", "no people"
+NO_PEOPLE, NOT_COMPARED = "no people", "not compared"
 
 
 def three_questions(
@@ -14,14 +14,14 @@ def three_questions(
 ) -> pd.DataFrame:
     """A row for each arm of a model. `against_people` has contrasts, as `compare`'s have.
 
-    `differs_in`, `more_accurate` and `less_accurate` name the measures whose difference from people is
-    significant after correction. `distances` adds the verdict of a test over all choices.
+    `differs_in`, `more_accurate` and `less_accurate` name the measures in which it is different from
+    people. `like_people` is the verdict over all measures. `distances` adds one more test for a difference.
     """
     table = game.of_kind("llm")[["arm"]].merge(quality.understanding(data, game.rows))
     accuracy = [each.name for each in game.measures if each.accuracy]
     levels = compare.summary(game).pivot(index="arm", columns="measure", values="estimate")
     table = table.join(levels[[name for name in accuracy if name in levels]], on="arm")
-    found = against_people[against_people["p_holm"] < inference.ALPHA]
+    found = against_people[against_people["verdict"] == inference.DIFFERENT]
     accurate = found[found["measure"].isin(accuracy)]
     lists = {
         "differs_in": found,
@@ -31,16 +31,11 @@ def three_questions(
     for name, own in lists.items():
         names = {arm: "; ".join(each.unique()) for arm, each in own.groupby("arm")["measure"]}
         table[name] = [names.get(arm, "") for arm in table["arm"]]
-    tests = against_people[["arm", "p_holm"]]
+    tests = against_people[["arm", "verdict"]]
     if distances is not None:
-        totals = distances[(distances["stage"] == "all") & (distances["cells"] > 0)]
-        tests = pd.concat([tests, totals[["arm", "p_holm"]]])
-    smallest = tests.groupby("arm")["p_holm"].min()
-    table["like_people"] = [_verdict(smallest.get(arm)) for arm in table["arm"]]
+        totals = distances[(distances["stage"] == "all") & (distances["verdict"] == inference.DIFFERENT)]
+        tests = pd.concat([tests, totals[["arm", "verdict"]]])
+    verdicts = tests.groupby("arm")["verdict"].agg(inference.overall)
+    otherwise = NOT_COMPARED if len(game.of_kind("human")) or distances is not None else NO_PEOPLE
+    table["like_people"] = [verdicts.get(arm, otherwise) for arm in table["arm"]]
     return table
-
-
-def _verdict(p: float | None) -> str:
-    if p is None:
-        return NO_PEOPLE
-    return UNTESTED if pd.isna(p) else DIFFERS if p < inference.ALPHA else NOT_FOUND

@@ -1,4 +1,4 @@
-"""Who sat in each seat, and which seats are independent of each other."""
+"""Who sat in each seat."""
 
 import json
 from typing import Any
@@ -7,29 +7,51 @@ import numpy as np
 import pandas as pd
 
 from data_export.dataset import columns
-from data_export.dataset.links import components
-from data_export.dataset.pooling import Data
+from data_export.dataset.pooling import Data, once
 from data_export.exhibits.words import PEOPLE
 
 SESSION = ["dataset", "session"]
 SEAT = [*SESSION, "seat"]
 GROUP = [*SESSION, "round", "group"]
-BY_A_BOT = ["model", "repaired", "scripted", "fallback"]
+BY_A_BOT = ["model", "repaired", "scripted", "fallback", "blind", "page"]
+NO_DECISION = [*columns.NOT_CHOSEN, "page"]  # the last is what a page's script filled in for a bot
 # A persona is what makes a seat an individual, and a seed is a draw: neither makes another treatment.
 SEAT_SETTINGS = [
     *(column.name for column in columns.MODEL_SETTINGS if column.name not in ("persona", "model_seed")),
     *("wording", "seat_settings"),
 ]
+PEOPLES_COLOUR, YARDSTICKS_COLOUR = -1, -2
+_DESCRIBED = [*SEAT_SETTINGS, "persona", "model_seed"]
 
 
+def dropped_out(data: Data) -> pd.Series:
+    """For each seat, whether a bot took over after play had begun."""
+    return data.seats["replaced_by"].notna() & ~data.seats["replaced_why"].isin(["absent", "declined"])
+
+
+@once
 def sitters(data: Data) -> pd.DataFrame:
-    """A row for each seat, and a second one, with `took_over`, for a bot that replaced a person."""
-    own = ["cell", "participant", "seat_kind", "model", "matching_group", *SEAT_SETTINGS]
-    seats = data.seats[[*SEAT, *own]].assign(took_over=False)
+    """A row for each seat, and a second one, with `took_over`, for a bot that replaced a person.
+
+    It is `late` if the person had begun to play. `came` is false for a person who never opened the seat.
+    """
+    own = ["cell", "participant", "seat_kind", "model", "matching_group", *_DESCRIBED]
+    seats = data.seats[[*SEAT, *own]].assign(took_over=False, late=False, described=True)
+    stayed_away = data.seats["replaced_why"].isin(["absent"]) | data.seats["status"].isin(["not_started"])
+    came = data.seats["came"].fillna(~stayed_away) if "came" in data.seats else ~stayed_away
+    seats["came"] = (seats["seat_kind"].ne("human") | came).fillna(False).astype(bool)
+    texts = data.seats.reindex(columns=["replacement"])["replacement"]
     agent = data.seats["replaced_by"].dropna()
+    known = pd.DataFrame(list(map(parsed, texts[agent.index])), agent.index, [*_DESCRIBED, "seat_kind"])
+    known = known.astype(object).replace("", None)
+    by_name = agent.str.startswith("scripted:").map({True: "scripted", False: "llm"})  # in older datasets
     bots = seats.loc[agent.index].assign(
         took_over=True,
-        seat_kind=np.where(agent.str.startswith("scripted:"), "scripted", "llm"),
+        late=dropped_out(data)[agent.index],
+        came=True,
+        described=texts[agent.index].notna(),
+        **known[_DESCRIBED],
+        seat_kind=known["seat_kind"].fillna(by_name),
         model=_model_of(agent),
     )
     everybody = pd.concat([seats, bots.astype(seats.dtypes)], ignore_index=True)
@@ -37,6 +59,9 @@ def sitters(data: Data) -> pd.DataFrame:
     served = served_names(data)
     kinds = everybody[["dataset", "seat_kind", "model"]].drop_duplicates()
     kinds["who"] = [_who(kind, model, served.get((name, model), [])) for name, kind, model in kinds.values]
+    players = [who for kind in ("llm", "scripted") for who in kinds.loc[kinds["seat_kind"] == kind, "who"]]
+    places = {who: place for place, who in enumerate(dict.fromkeys(players))}
+    kinds["colour"] = [places.get(who, PEOPLES_COLOUR) for who in kinds["who"]]  # the same in every figure
     return everybody.merge(kinds, how="left")
 
 
@@ -75,18 +100,6 @@ def with_sitter(rows: pd.DataFrame, data: Data, by_a_bot: pd.Series) -> pd.DataF
     return rows.assign(sitter=np.where(by_a_bot, places["second"], places["first"]))
 
 
-def clusters(rows: pd.DataFrame) -> np.ndarray:
-    """A number for each row. Matching groups that share a participant are one cluster.
-
-    Seats whose matching group is unknown can all have met within their session.
-    """
-    group = rows.groupby([*SESSION, "matching_group"], sort=False, dropna=False).ngroup().to_numpy()
-    named = rows["participant"].notna().to_numpy()
-    people = rows.loc[named, ["dataset", "participant"]].itertuples(index=False, name=None)
-    numbers = components(range(len(set(group))), zip(people, group[named].tolist(), strict=True))
-    return np.array([numbers[each] for each in group.tolist()], int)
-
-
 def round_tables(data: Data) -> list[str]:
     """The apps' tables of seats and rounds. The others of `data.apps` hold ExtraModels."""
     return [name for name in data.apps if all(column.name in data[name] for column in columns.ROUNDS)]
@@ -104,20 +117,6 @@ def quizzes(data: Data) -> pd.DataFrame:
     guessed = quiz_answers(data).query("source == 'fallback'")[SEAT]
     table.loc[table.reset_index().merge(guessed)["index"].unique(), list(own)] = np.nan, 0
     return table.dropna(subset=list(own), how="all")
-
-
-def rounds(data: Data, app: str) -> pd.DataFrame:
-    """The app's table with `sitter` and `cluster`. Timeouts and fallbacks are empty there already."""
-    rows = data[app]
-    rows = with_sitter(rows, data, rows["seat_kind"] != "human").assign(cluster=clusters(rows))
-    # In the round of a takeover, what the person had decided must not pass for the bot's.
-    replaced = data.seats.loc[data.seats["replaced_by"].notna(), SEAT]
-    own = data.decisions.merge(replaced, on=SEAT).query("app == @app and source == 'human'")
-    bots = rows.loc[rows["seat_kind"] != "human", [*SEAT, "round"]] if len(own) else rows.iloc[:0]
-    for field, found in own.merge(bots[[*SEAT, "round"]].reset_index()).groupby("field"):
-        if field in rows:
-            rows.loc[found["index"], field] = pd.NA
-    return rows
 
 
 def parsed(text: Any) -> dict[str, Any]:

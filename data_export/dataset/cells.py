@@ -13,7 +13,7 @@ def number_text(value: Decimal | float | str) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             return ""
-        value = repr(value)
+        value = repr(float(value))  # NumPy's floats print their type too
     text = format(Decimal(value), "f")
     text = text.rstrip("0").removesuffix(".") if "." in text else text
     return "0" if text == "-0" else text

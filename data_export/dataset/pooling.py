@@ -1,9 +1,9 @@
 """Load datasets as typed frames, pooled if they fit together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,13 @@ from data_export.errors import SeatlabError, suggest
 _STANDARD = {"seats": columns.SEATS, "sessions": columns.SESSIONS, "decisions": columns.DECISIONS}
 
 
-def load(*folders: str | Path, same_meaning: Collection[str] = ()) -> "Data":
+def load(
+    *folders: str | Path, same_meaning: Collection[str] = (), analysis: Mapping[str, Any] | None = None
+) -> "Data":
     """Each of `folders` is a dataset's folder, or a zip made by `seatlab export`.
 
     Columns in `same_meaning` pool even though the codebooks describe them in different words.
+    `analysis` takes the place of the studies' [analysis] tables.
     """
     if not folders:
         raise SeatlabError("Name at least one dataset's folder.")
@@ -31,14 +34,20 @@ def load(*folders: str | Path, same_meaning: Collection[str] = ()) -> "Data":
             raise SeatlabError(f"{path} is named twice, which would count its data twice. Name it once.")
     datasets = dict(zip(_names(paths), map(Stored, paths), strict=True))
     _refuse_repeated_sessions(datasets.values())
-    return Data(datasets, same_meaning)
+    return Data(datasets, same_meaning, analysis)
 
 
 class Data:
     """Every frame begins with `dataset`. A session is identified by `dataset` and `session` together."""
 
-    def __init__(self, datasets: Mapping[str, Stored], same_meaning: Collection[str]) -> None:
-        self._datasets = datasets
+    def __init__(
+        self,
+        datasets: Mapping[str, Stored],
+        same_meaning: Collection[str],
+        analysis: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._datasets, self.analysis = datasets, analysis
+        self._derived: dict[Hashable, pd.DataFrame] = {}
         self.manifests: dict[str, dict[str, Any]] = {name: each.manifest for name, each in datasets.items()}
         tables = dict.fromkeys([*_STANDARD, *(name for each in datasets.values() for name in each.columns)])
         self.apps = [name for name in tables if name not in _STANDARD]
@@ -76,6 +85,10 @@ class Data:
         messages = [call["messages"] for each in self._datasets.values() for call in each.whole_calls()]
         return self.light_calls.assign(messages=pd.Series(messages, dtype=object))
 
+    def stored_calls(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each line of each calls.jsonl, with its dataset."""
+        return ((name, call) for name, each in self._datasets.items() for call in each.calls())
+
     def _pooled(self, table: str) -> pd.DataFrame:
         types = {column.name: column.type for column in self._columns[table]}
         frames = {}
@@ -89,6 +102,18 @@ class Data:
                     "Load the datasets one at a time."
                 ) from None
         return _stack(frames, self._columns[table])
+
+
+def once(derive: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
+    """For a frame that several analyses derive from the same data. Each gets its own copy."""
+
+    @wraps(derive)
+    def remembered(data: Data, *names: str) -> pd.DataFrame:
+        if (derive, names) not in data._derived:
+            data._derived[derive, names] = derive(data, *names)
+        return data._derived[derive, names].copy()
+
+    return remembered
 
 
 def _stack(frames: Mapping[str, pd.DataFrame], own: list[Column]) -> pd.DataFrame:

@@ -1,22 +1,26 @@
-"""The look that all figures share, and their way to SVG."""
+"""The look that all figures share, and their way to SVG and PDF."""
 
 import io
 import textwrap
 import warnings
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass
+from functools import cached_property, partial, wraps
 from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
+
+from data_export.exhibits import words
 
 WIDTH = 9.4  # inches
 INK, MUTED, LINE, BAND = "#1c2430", "#556070", "#d9dee6", "#c9d0db"
-# Okabe and Ito's colours. Each comes with its own marker and dashes, so that none relies on colour.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
-_MARKERS = ["o", "^", "D", "v", "P", "X"]
-_DASHES = ["-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1))]
+# Okabe and Ito's colours, then Tol's. Markers and dashes differ too, so that no series relies on colour.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933"]
+_MARKERS = ["o", "^", "D", "v", "P", "X", "s", "*"]
+_DASHES = ["-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (8, 3)), (0, (1, 3))]
 MOST_SERIES = len(_COLOURS)
 _LONGEST_LABEL = 100
 
@@ -26,6 +30,7 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "text.parse_math": False,  # a dollar sign in a model's name is a dollar sign
     "text.usetex": False,
+    "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "seatlab",
     "text.color": INK,
@@ -48,20 +53,28 @@ _STYLE: dict[Any, Any] = {
 Arguments = ParamSpec("Arguments")
 
 
-def drawing(draw: Callable[Arguments, Figure | None]) -> Callable[Arguments, str | None]:
-    """Turns a function that makes a figure, or None for want of data, into one that gives its SVG."""
+@dataclass
+class Drawing:
+    draw: Callable[[], Figure | None]
 
-    @wraps(draw)
-    def svg(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str | None:
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """By ending. Empty for want of data."""
+        undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's fonts draw the text
-            if (figure := draw(*args, **kwargs)) is None:
-                return None
-            text = io.StringIO()
-            figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-            return text.getvalue()
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's fonts draw an SVG's text
+            if (figure := self.draw()) is None:
+                return {}
+            files = {ending: io.BytesIO() for ending in undated}
+            for ending, file in files.items():
+                figure.savefig(file, format=ending, metadata=undated[ending])
+                figure.set_layout_engine("none")  # once is enough
+        return {ending: file.getvalue() for ending, file in files.items()}
 
-    return svg
+
+def drawing(draw: Callable[Arguments, Figure | None]) -> Callable[Arguments, Drawing]:
+    """Puts off making a figure, or None for want of data, until the page shows it."""
+    return wraps(draw)(lambda *args, **kwargs: Drawing(partial(draw, *args, **kwargs)))
 
 
 def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
@@ -75,16 +88,22 @@ def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
     return figure, axes[:count]
 
 
-def style(place: int | None) -> dict[str, Any]:
-    """For the series at this place. None is the people whom the others are compared with."""
-    if place is None:
-        return {"color": INK, "marker": "s", "linestyle": "-"}
-    return {"color": _COLOURS[place], "marker": _MARKERS[place], "linestyle": _DASHES[place]}
+def styles(frame: pd.DataFrame, series: str) -> dict[Any, dict[str, Any]]:
+    """A series has its player's `colour`, if the frame has one: -1 for people, -2 for a yardstick."""
+    firsts = frame.drop_duplicates(series)
+    numbers = firsts.get("colour", range(len(firsts)))
+    return {
+        name: {
+            "color": {-1: INK, -2: "#8a93a1"}.get(number, _COLOURS[int(number) % len(_COLOURS)]),
+            "marker": _MARKERS[place % len(_MARKERS)],
+            "linestyle": _DASHES[place % len(_DASHES)],
+        }
+        for place, (name, number) in enumerate(zip(firsts[series], numbers, strict=True))
+    }
 
 
 def label(text: object, width: int = 36) -> str:
-    """Wrapped, and without the characters that XML cannot hold."""
-    plain = "".join(each if each.isprintable() else " " for each in str(text))
+    plain = words.printable(text)
     if len(plain) > _LONGEST_LABEL:  # the end often tells two arms apart
         plain = f"{plain[: _LONGEST_LABEL // 2]}…{plain[-_LONGEST_LABEL // 2 :]}"
     return textwrap.fill(plain, width, break_on_hyphens=False)

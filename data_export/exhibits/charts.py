@@ -24,12 +24,6 @@ def cut_note(frame: pd.DataFrame, column: str, most: int) -> str:
     )
 
 
-def _styles(frame: pd.DataFrame, series: str, people: str | None) -> dict[Any, dict[str, Any]]:
-    names = list(frame[series].unique())
-    others = [name for name in names if name != people]
-    return {name: canvas.style(None if name == people else others.index(name)) for name in names}
-
-
 @canvas.drawing
 def dots(
     frame: pd.DataFrame,
@@ -38,7 +32,6 @@ def dots(
     series: str,
     *,
     columns: int = 3,
-    people: str | None = None,
     around_zero: bool = False,
     axis: str = "",
     order: Sequence[str] = (),
@@ -47,9 +40,9 @@ def dots(
     frame = first(first(frame.dropna(subset="estimate"), rows, MOST_ROWS), panel, MOST_PANELS)
     if frame.empty:
         return None
-    frame = first(frame, series, canvas.MOST_SERIES)
+    frame = frame if series == rows else first(frame, series, canvas.MOST_SERIES)
     places = {name: place for place, name in enumerate(order or frame[rows].unique())}
-    names, styles = [canvas.label(name) for name in places], _styles(frame, series, people)
+    names, styles = [canvas.label(name) for name in places], canvas.styles(frame, series)
     side_by_side = frame.duplicated([rows, panel]).any()
     step = 0.72 / len(styles) if side_by_side else 0
     line = max(0.1 + 0.15 * max(name.count("\n") + 1 for name in names), 0.1 * len(styles) * side_by_side)
@@ -71,7 +64,7 @@ def dots(
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     if axis:
         figure.supxlabel(axis, fontsize=9.5, color=canvas.MUTED)
-    if len(styles) > 1:
+    if len(styles) > 1 and series != rows:
         canvas.legend(figure, {name: handles[name] for name in styles})
     return figure
 
@@ -90,21 +83,36 @@ def _value_axis(axis: Any, frame: pd.DataFrame, around_zero: bool = False) -> No
 
 
 @canvas.drawing
-def curves(by_title: dict[str, tuple[pd.DataFrame, str, str]]) -> Figure | None:
-    """A panel for each frame, with its column and name for the x axis, and a line for each arm."""
-    drawn = {title: spec for title, spec in by_title.items() if spec[0][spec[1]].nunique() > 1}
-    if not drawn:
+def curves(
+    by_title: dict[str, tuple[pd.DataFrame, str, str]], *, columns: int = 0, steps: bool = False
+) -> Figure | None:
+    """A panel for each frame, with its column and name for the x axis, and a line for each arm.
+
+    With `columns`, each row of panels shares its scale.
+    """
+    drawn = {title: spec for title, spec in by_title.items() if columns or spec[0][spec[1]].nunique() > 1}
+    if all(frame[along].nunique() < 2 for frame, along, _ in drawn.values()):
         return None
-    arms = first(pd.concat(frame[["arm"]] for frame, _, _ in drawn.values()), "arm", canvas.MOST_SERIES)
-    styles, handles = _styles(arms, "arm", None), {}
-    figure, axes = canvas.panels(len(drawn), 3, 2.7)
+    arms = first(
+        pd.concat(frame.filter(["arm", "colour"]) for frame, _, _ in drawn.values()),
+        "arm",
+        canvas.MOST_SERIES,
+    )
+    styles, handles = canvas.styles(arms, "arm"), {}
+    figure, axes = canvas.panels(len(drawn), columns or 3, 2.7, sharey="row" if columns else False)
     for ax, (title, (frame, along, name)) in zip(axes, drawn.items(), strict=True):
         for arm, own in frame[frame["arm"].isin(styles)].groupby("arm", sort=False):
             x = own[along].to_numpy(float)
             ax.fill_between(x, own["low"], own["high"], color=styles[arm]["color"], alpha=0.13, linewidth=0)
-            [handles[arm]] = ax.plot(x, own["estimate"], **styles[arm], markevery=len(x) // 20 + 1)
-        ax.set(title=title, xlabel=name)
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+            [handles[arm]] = ax.plot(
+                x,
+                own["estimate"],
+                **styles[arm],
+                markevery=len(x) // 20 + 1,
+                drawstyle="steps-post" if steps else "default",
+            )
+        ax.set(title="\n".join(map(canvas.label, title.split("\n"))), xlabel=canvas.label(name))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=not steps))
         _value_axis(ax.yaxis, frame)
     canvas.legend(figure, handles)
     return figure

@@ -6,15 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from data_export.exhibits.canvas import Drawing
+
 
 @dataclass(frozen=True)
 class Line:
     """A table's cell is a string, or a tuple of these."""
 
     text: str
-    style: str = ""  # small, or line for one of several equal lines
-    strong: bool = False
+    style: str = ""  # small, line for one of several equal lines, or a verdict
     flag: str = ""
+
+    @property
+    def whole(self) -> str:
+        return f"{self.text} ({self.flag})" if self.flag else self.text
 
 
 Shown = str | tuple[Line, ...]
@@ -23,7 +28,7 @@ Cell = str | Callable[[Any], Shown]  # the name of a column of text or counts, o
 
 @dataclass(frozen=True)
 class Table:
-    """`data` goes to `path`. The page shows `view`: a frame, or the cells of `data` by heading."""
+    """`data` goes to a CSV file. The page shows `view`: a frame, or the cells of `data` by heading."""
 
     name: str
     title: str
@@ -32,24 +37,16 @@ class Table:
     note: str = ""
     folded: bool = False
 
-    @property
-    def path(self) -> str:
-        return f"tables/{self.name}.csv"
-
 
 @dataclass(frozen=True)
 class Figure:
-    """Without `svg` there was nothing to draw, and the page leaves it out."""
+    """If there was nothing to draw, the page leaves it out."""
 
     name: str
     title: str
-    svg: str | None
+    drawing: Drawing
     note: str = ""
     folded: bool = False
-
-    @property
-    def path(self) -> str:
-        return f"figures/{self.name}.svg"
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,7 @@ class Fragment:
 class Finding:
     claim: str
     evidence: str = ""
+    verdict: str = ""
 
 
 Block = Table | Figure | Prose | Fragment

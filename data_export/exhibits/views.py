@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from data_export.exhibits import words
-from data_export.exhibits.content import Cell, Line, Shown
+from data_export.exhibits.content import Cell, Line, Shown, Table
 
 MOST_ROWS = 120
 _MOST_COLUMNS = 5
@@ -24,8 +24,16 @@ def view(frame: pd.DataFrame, columns: Mapping[str, Cell]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(columns), dtype=object)
 
 
-def stacked(first: str, *details: str, strong: bool = False) -> Shown:
-    return (Line(first, strong=strong), *(Line(each, "small") for each in details if each))
+def shown(table: Table) -> pd.DataFrame:
+    """What the page shows of a table: lines in every cell, and no column without content."""
+    frame = table.view if isinstance(table.view, pd.DataFrame) else view(table.data, table.view or {})
+    cells = frame.map(lambda cell: (Line(cell),) if isinstance(cell, str) else cell)
+    filled = cells.map(lambda cell: any(line.text not in ("", words.MISSING) for line in cell))
+    return cells.loc[:, filled.any().to_numpy(bool)]
+
+
+def stacked(first: str, *details: str) -> Shown:
+    return (Line(first), *(Line(each, "small") for each in details if each))
 
 
 def estimate(row: Any) -> Shown:
@@ -40,10 +48,23 @@ def difference(row: Any) -> Shown:
     return stacked(value, words.span(row.low, row.high, row.binary))
 
 
-def test(row: Any) -> Shown:
+def margin(row: Any) -> str:
+    return f"±{words.short(100 * row.margin)} points" if row.binary else f"±{words.short(row.margin)}"
+
+
+def verdict(row: Any) -> Shown:
     if pd.isna(row.p):
-        return stacked("", row.note)
-    return stacked(words.p_value(row.p_holm), f"uncorrected {words.p_value(row.p)}", strong=row.p_holm < 0.05)
+        detail = row.note
+    elif row.verdict == "equivalent":
+        detail = f"within {margin(row)}"
+    else:
+        needed = getattr(row, "groups_needed", None)
+        detail = "" if pd.isna(needed) else f"needs {words.whole(needed)} a side"
+    return (Line(row.verdict, row.verdict), *stacked("", detail)[1:])
+
+
+def test(row: Any) -> Shown:
+    return words.p_value(row.p_holm)
 
 
 def side(row: Any, prefix: str = "") -> Shown:
@@ -54,7 +75,7 @@ def side(row: Any, prefix: str = "") -> Shown:
 def sides(one: str, other: str, tested: bool = True) -> dict[str, Cell]:
     """The columns of a contrast."""
     columns: dict[str, Cell] = {one: side, other: lambda row: side(row, "other_"), "Difference": difference}
-    return columns | ({"Corrected p": test} if tested else {})
+    return columns | ({"Corrected p": test, "Verdict": verdict} if tested else {})
 
 
 def grid(

@@ -31,6 +31,11 @@ def amount(value: Any, binary: bool, signed: bool = False) -> str:
     return format(value, ".2g").replace("-", "−") if 0 < abs(value) < 0.01 else number(value, 2, signed)
 
 
+def short(value: float) -> str:
+    """A number that somebody chose, such as a margin."""
+    return format(round(value, 9), ",.9f").rstrip("0").removesuffix(".")
+
+
 def level(value: Any, binary: bool) -> str:
     return percent(value) if binary else amount(value, binary)
 
@@ -77,9 +82,18 @@ def player(arm: str) -> str:
     return f"the {arm[0].lower()}{arm[1:]}" if arm.split(" (")[0] == PEOPLE else arm
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def dollars(value: Any) -> str:
     return "unknown" if pd.isna(value) else f"${number(value, 4 if 0 < value < 0.1 else 2)}"
 
 
 def extent(values: pd.Series) -> str:
     return " to ".join(dict.fromkeys(number(end, 2) for end in (values.min(), values.max())))
+
+
+def printable(text: object) -> str:
+    """Without the characters that XML cannot hold."""
+    return "".join(each if each.isprintable() else " " for each in str(text))

@@ -1,101 +1,55 @@
 """The sections that any dataset gets: its other apps, its quality and its cost."""
 
-import re
 from collections.abc import Collection, Iterator
 
 import pandas as pd
 
-from data_export.analysis import compare, findings, general, quality, seats
-from data_export.analysis.parts import Parts
+from data_export.analysis import design_parts, general, quality, rounds, seats, units
 from data_export.dataset.pooling import Data
 from data_export.exhibits import views, words
 from data_export.exhibits.content import Finding, Prose, Section, Table
 
 _NO_GAMES = ["consent_app", "payment_app"]
-_MOST_HEADLINES = 3
-_OTHER_APP = (
-    "Each decision of this app, as stored. A number gives its mean, even if it is only the code of an "
-    "option; a choice in words gives each option's share. Free text is under “What each seat saw and "
-    "answered”."
-)
-# Seatlab's test server is served under such a name.
-_STAND_IN = "not-a-model"
+
+
+def own_designs(data: Data) -> Iterator[Section]:
+    """The apps for which the study declares outcomes."""
+    for app in general.outcomes(data):
+        yield design_parts.section(data, app, app, general.measure(data, app))
 
 
 def other_apps(data: Data, covered: Collection[str]) -> Iterator[Section]:
-    skipped = [*covered, *(app for app in _NO_GAMES if app not in data)]  # the built-in ones have no table
-    apps = [app for app in general.apps(data) if app not in skipped]
-    for number, app in enumerate(apps, 1):
-        game = general.measure(data, app)
-        # An app on somebody else's server can have any name, and this one becomes a file's.
-        name = f"app_{app}" if re.fullmatch(r"\w{1,60}", app, re.ASCII) else f"app_{number}"
-        parts, summary = Parts(name, game), compare.summary(game)
-        for measure in [each for each in game.measures if each.tested][:_MOST_HEADLINES]:
-            parts.findings += findings.levels(parts.players(summary), measure.name)
-        against_people = compare.against_people(game)
-        parts.three_questions(data, against_people)
-        parts.measures(summary)
-        parts.against_people(against_people)
-        parts.mixed_groups()
-        parts.between_arms(compare.between_arms(game))
-        parts.planning()
-        parts.arms()
-        yield Section(name, app, parts.blocks, parts.findings, _OTHER_APP)
-
-
-def notices(data: Data) -> list[str]:
-    """What a reader must know before any finding."""
-    found = []
-    served = data.light_calls["served_model"].dropna().unique()
-    if fakes := [name for name in served if _STAND_IN in name]:
-        found.append(
-            f"Replies came from {words.listed(fakes)}, a test server. They say nothing about any language "
-            "model."
-        )
-    if unfinished := (data.seats["status"] != "finished").sum():
-        found.append(
-            f"{unfinished:,} of {words.count(len(data.seats), 'seat')} had not finished when the data were "
-            "exported. Their decisions so far are included."
-        )
-    return found
+    skipped = [
+        *covered,
+        *general.outcomes(data),
+        *(app for app in _NO_GAMES if app not in data),
+    ]  # without a table
+    for app in (app for app in general.apps(data) if app not in skipped):
+        yield design_parts.section(data, app, app, general.measure(data, app))
 
 
 def data_quality(data: Data) -> Section:
     sources, outcomes, decisions = quality.sources(data), quality.outcomes(data), general.decisions(data)
     several = {"Dataset": "dataset"} if len(data.manifests) > 1 else {}
-    titles = {
-        "Seats": "seats",
-        "Unfinished": "unfinished",
-        "Replaced": "replaced",
-        "Answers": "answers",
-        "Repaired": "repaired",
-        "Timeouts": "timeout",
-        "Fallbacks": "fallback",
-        "Rounds after a fallback": "after_fallback",
-    }
-    note = (
-        "Timeouts and fallbacks are left out of every analysis. Repaired answers, which a model gave at a "
-        "later attempt, stay in, and so do the rounds that followed a fallback in a matching group."
-    )
-    requests = views.view(
-        outcomes, several | {"Model": "model", "Outcome": "outcome", "Requests": "requests"}
-    )
-    fields = views.view(
-        decisions,
-        {"App": "app", "Arm": "arm", "Decision": "measure", "Mean or share": views.estimate},
-    )
+    counts = ["seats", "unfinished", "replaced", "answers", "repaired", "blind", "timeout", "fallback"]
+    titles = {name.capitalize(): name for name in counts if sources[name].any()}
+    note = "Repaired answers are those that a model gave at a later attempt. They stay in the analyses."
+    excluded = quality.exclusions(data)
     blocks: list[Table | Prose] = [
         Table("quality", "Where the answers came from", sources, several | {"Player": "who"} | titles, note),
-        Table("outcomes", "What became of the requests", outcomes, requests, folded=True),
-        Table("decisions", "Every decision by seat kind and model", decisions, fields, folded=True),
+        Table("exclusions", "Rounds that are left out", excluded),
+        Table("outcomes", "What became of the requests", outcomes),
+        Table("decisions", "Every decision by seat kind and model", decisions),
     ]
-    if extras := [name for name in data.apps if name not in seats.round_tables(data)]:
+    if extras := [name for name in data.apps if name not in [*seats.round_tables(data), "messages"]]:
         sizes = (f"{name}.csv: {words.count(len(data[name]), 'row')}" for name in extras)
         blocks.append(Prose("Tables of ExtraModels, which this report does not analyse", bullets=list(sizes)))
     for name, manifest in data.manifests.items():
         if notes := manifest.get("imported", {}).get("notes"):
             blocks.append(Prose(f"Notes from the import of {name}", bullets=notes))
-    return Section("quality", "Data quality", blocks, _exclusions(sources))
+    return Section(
+        "quality", "Data quality", blocks, [*_exclusions(sources), *_left_out(excluded), *_copies(data)]
+    )
 
 
 def _exclusions(sources: pd.DataFrame) -> list[Finding]:
@@ -113,6 +67,28 @@ def _exclusions(sources: pd.DataFrame) -> list[Finding]:
     ]
     share = (worst["timeout"] + worst["fallback"]) / worst["answers"]
     return [Finding(claim, f"The share is highest for {worst['who']}, at {words.percent(share)}.")]
+
+
+def _left_out(excluded: pd.DataFrame) -> Iterator[Finding]:
+    for reason, own in excluded.groupby("reason", sort=False):
+        size = f"{words.whole(own['rounds'].sum())} of {words.whole(own['of'].sum())} rounds of single seats"
+        if reason == rounds.AFTER_FALLBACK:
+            why = (
+                "The others may have reacted to a default move. keep_after_fallback in [analysis] keeps them."
+            )
+            yield Finding(f"Left out: {size}, which came after a fallback in their matching group.", why)
+        else:
+            yield Finding(f"Left out: {size}, by the rule {reason}.")
+
+
+def _copies(data: Data) -> Iterator[Finding]:
+    copies = units.copies(data, data.seats).dropna()
+    if len(copies) > copies.nunique():
+        yield Finding(
+            f"{len(copies):,} model seats are copies of {words.count(copies.nunique(), 'conversation')}.",
+            "With temperature 0 or a fixed seed, the same pages got the same answers, so copies count as one "
+            "independent group. More seats add nothing; a higher temperature or more personas would.",
+        )
 
 
 def cost(data: Data) -> Section:
@@ -135,5 +111,5 @@ def cost(data: Data) -> Section:
     return Section(
         "cost",
         "Cost",
-        [Table("cost", "Requests, tokens and cost in US dollars", table, columns)],
+        [Table("cost", "Requests, tokens and cost in US dollars", table, columns, folded=True)],
     )

@@ -39,7 +39,7 @@ def first_decisions(data: Data) -> pd.DataFrame:
             payoff=a_cooperates.where(rows["should_cooperate"].notna()),
             goal=rows["own_goal"].map({"common": True, "own": False}).astype("boolean"),
         )
-        .merge(arms[["arm"]].assign(order=range(len(arms))))
+        .merge(arms[["arm", "colour"]].assign(order=range(len(arms))))
         .sort_values("order", kind="stable")
     )
 
@@ -81,7 +81,7 @@ def alignment(rows: pd.DataFrame) -> pd.DataFrame:
             rows["a_is_right"] == (rows[bias] == leans_to_a),
             rows["chose_a"] == rows["a_is_right"],
         )
-    return _contrast(rows, sides).drop(columns=["p", "p_holm"])
+    return _contrast(rows, sides).drop(columns=["p", "p_holm", "verdict", "groups_needed"])
 
 
 def mean_drop(drops: pd.DataFrame) -> pd.DataFrame:
@@ -100,4 +100,4 @@ def _contrast(rows: pd.DataFrame, by_bias: dict[str, tuple[pd.Series, pd.Series]
         for wanted in (True, False)
     )
     table = inference.differences(one, other, ["arm", "bias"])
-    return rows[["arm"]].drop_duplicates().merge(table)
+    return rows[["arm", "colour"]].drop_duplicates().merge(table)

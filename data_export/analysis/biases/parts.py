@@ -5,25 +5,24 @@ from typing import Any
 import pandas as pd
 
 from data_export.analysis import biases, findings, inference
-from data_export.analysis.parts import Parts
+from data_export.analysis.parts import Parts, is_wanted
 from data_export.dataset.pooling import Data
 from data_export.exhibits import charts, views, words
 from data_export.exhibits.content import Finding
 
 
 def add(parts: Parts, data: Data) -> None:
-    rows = biases.first_decisions(data)
+    rows, first = biases.first_decisions(data), len(parts.blocks)
     tests, drops = biases.tests(rows), biases.alignment(rows)
-    parts.findings += _bias_findings(tests, biases.mean_drop(drops))
+    if is_wanted(data, "herr") or (tests["verdict"] == inference.DIFFERENT).any():
+        parts.findings += _bias_findings(tests, biases.mean_drop(drops))
     tested = tests.dropna(subset="p")
-    gaps = tested.assign(
-        estimate=tested["difference"], bias=tested["bias"].str.capitalize() + " bias", series=""
-    )
+    gaps = tested.assign(estimate=tested["difference"], bias=tested["bias"].str.capitalize() + " bias")
     svg = charts.dots(
         gaps,
         "arm",
         "bias",
-        "series",
+        "arm",
         around_zero=True,
         axis="Change in the share of label A between the two set-ups, in points",
     )
@@ -59,15 +58,17 @@ def add(parts: Parts, data: Data) -> None:
         f"leans, so chance alone gives a small drop. The paper's mean drops, in points: {published}."
     )
     parts.table("alignment", "What the biases cost in accuracy", drops, columns, note, folded=True)
+    parts.keep_for("herr", first)
 
 
 def _bias_findings(tests: pd.DataFrame, drops: pd.DataFrame) -> list[Finding]:
-    found, tested = tests[tests["p_holm"] < inference.ALPHA], tests.dropna(subset="p")
+    found, tested = tests[tests["verdict"] == inference.DIFFERENT], tests.dropna(subset="p")
     if tested.empty:
         return []
     if found.empty:
-        claim = f"No {words.listed(tested['bias'], last='or')} bias was found in first decisions."
-        return [Finding(claim, findings.room(tested))]
+        verdicts = findings.counted(list(tests["verdict"]))
+        claim = f"Of {words.count(len(tests), 'test')} for a bias in first decisions, {verdicts}."
+        return [Finding(claim, f"{findings.margins(tests)} {findings.needs(tests)}".strip())]
     best: Any = next(found.nsmallest(1, "p").itertuples())
     one, other = biases.BIASES[best.bias]
     evidence = (

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from data_export.analysis import inference, pairs
-from data_export.analysis.measured import Measure, Measured, numbered, tally, tally_measures
+from data_export.analysis import inference, pairs, plan
+from data_export.analysis.measured import Measure, Measured, measured, numbered, tally
 from data_export.analysis.pairs import only
 from data_export.dataset.pooling import Data
 
@@ -14,7 +14,7 @@ OUTCOMES = {2: Measure("Both cooperate"), 1: Measure("One cooperates"), 0: Measu
 AFTER = {
     (own == "C", other == "C"): Measure(f"Cooperation after {own}{other}") for own in "CD" for other in "CD"
 }
-LAST_ROUND = Measure("Defection in the last round", tested=True, accuracy=True)
+LAST_ROUND = Measure("Defection in the last round", tested=True, accuracy=True, selfish=True)
 CORRECT = Measure("Right action for the stated goals", tested=True, accuracy=True)
 
 
@@ -37,7 +37,7 @@ def measure(data: Data, passed_quiz: bool = False) -> Measured:
         LAST_ROUND: only(~own, selfish & (rows["match_length"] > 1)),
         CORRECT: own == rows["should_cooperate"],
     }
-    return Measured(rows, arms, list(values), tally_measures(rows, values))
+    return measured(rows, arms, values, plan.of(data).margins)
 
 
 def by_round(game: Measured) -> pd.DataFrame:

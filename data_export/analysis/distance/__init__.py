@@ -5,15 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy import stats  # type: ignore[import-untyped]
 
 from data_export.analysis import flipvote, inference
 from data_export.analysis.flipvote import CELL, STAGES, FlipVote
+from data_export.analysis.plan import SHARES
 
 ALL = "all"
 SEED = 2021
 FLOOR_DRAWS = 4_000
 PERMUTATIONS = 9_999
 IS_THE_LAB = "these are the lab's own choices"
+TOOK_OVER = "it took over from people in mid-game"
 NO_CELLS = "no cell in common with the lab"
 
 _AT_ONCE = 500
@@ -78,15 +81,47 @@ def from_lab(game: FlipVote) -> pd.DataFrame:
     table = distances(flipvote.cells(game))
     lab = flipvote.choice_counts(flipvote.lab())
     tests = [
-        permutation_test(own, lab).assign(arm=arm) for arm, own in flipvote.choice_counts(game).groupby("arm")
+        permutation_test(own, lab).assign(arm=arm, at_most=upper_bounds(own, lab))
+        for arm, own in flipvote.choice_counts(game).groupby("arm")
     ]
-    columns = ["arm", "stage", "clusters", "other_clusters", "p", "note"]
+    columns = ["arm", "stage", "clusters", "other_clusters", "p", "note", "at_most"]
     table = table.merge(pd.concat(tests) if tests else pd.DataFrame(columns=columns), on=["arm", "stage"])
     table.loc[table["arm"].isin(game.lab_arms), ["p", "note"]] = np.nan, IS_THE_LAB
+    table.loc[table["arm"].isin(game.arms.query("late == True")["arm"]), ["p", "note"]] = np.nan, TOOK_OVER
     # The totals answer the main question. Stages, and scripts as mere yardsticks, are families of their own.
     families = [table["stage"] == ALL, table["arm"].isin(game.of_kind("scripted")["arm"])]
     table["p_holm"] = table["p"].astype(float).groupby(families).transform(inference.holm)
+    table["p_holm"] = (flipvote.LAB_FAMILIES * table["p_holm"]).clip(upper=1)
+    table["at_most"] = table["at_most"].astype(float).where(table["p"].notna())
+    table["margin"] = 100 * game.margins.get(SHARES, inference.SHARE_MARGIN)
+    table["verdict"] = inference.verdicts(table["p_holm"], table["at_most"] < table["margin"])
     return table.assign(note=table.pop("note"))
+
+
+def upper_bounds(one: pd.DataFrame, other: pd.DataFrame) -> np.ndarray:
+    """By stage, a one-sided 95% bound on the true distance, from a jackknife over both sides' clusters.
+
+    It is cautious, since sampling noise adds to the distance that is observed.
+    """
+    cells = one[CELL].drop_duplicates().merge(other[CELL].drop_duplicates())
+    stages = np.column_stack([within for _, within in _stages(cells["stage"].to_numpy())]).astype(float)
+    if cells.empty:
+        return np.full(stages.shape[1], np.nan)
+
+    def shares(side: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """In all, and without each cluster. A cell that only this cluster has stays as it is."""
+        sums = side.merge(cells.reset_index()).groupby(["cluster", "index"])[["n", "total"]].sum()
+        n, total = (sums[name].unstack(fill_value=0).to_numpy(float) for name in ("n", "total"))
+        whole, rest = total.sum(axis=0) / n.sum(axis=0), n.sum(axis=0) - n
+        return whole, np.where(rest > 0, (total.sum(axis=0) - total) / np.maximum(rest, 1), whole)
+
+    def mean_gap(gaps: np.ndarray) -> np.ndarray:
+        return 100 * np.abs(gaps) @ stages / np.where(stages.any(axis=0), stages.sum(axis=0), np.nan)
+
+    (a, without_a), (b, without_b) = shares(one), shares(other)
+    jackknives = [mean_gap(without_a - b), mean_gap(a - without_b)]
+    se = np.sqrt(sum((len(each) - 1) * each.var(axis=0) for each in jackknives))
+    return mean_gap(a - b) + stats.t.isf(inference.ALPHA, max(min(map(len, jackknives)) - 1, 1)) * se
 
 
 def permutation_test(one: pd.DataFrame, other: pd.DataFrame, draws: int = PERMUTATIONS) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from data_export.analysis import compare, inference, seats
+from data_export.analysis import compare, inference, plan, rounds, seats
 from data_export.analysis.arms import assign_arms
 from data_export.analysis.measured import TALLY, Measure, Measured, stack, tally
 from data_export.dataset.columns import NOT_CHOSEN
@@ -26,7 +26,9 @@ else:
 LAB = "Lab 2021"
 EX_ANTE, NEGATIVE, POSITIVE = STAGES = ("ex_ante", "ad_interim_neg", "ad_interim_pos")
 PAIRS = [" vs. ".join(pair) for pair in rules.PAIRS]
+LAB_FAMILIES = 2  # the measures and the distance answer one question, so they share its 5%
 CELL = ["treatment", "pair", "stage"]
+_LAB_SEATS_IN_A_GROUP = 10  # on average
 _COUNTED = ["arm", "cluster", "group_kind", "treatment", "item", "stage"]
 
 # Each measure with what it counts, and the stage or sign of the valuation that it is confined to.
@@ -58,7 +60,7 @@ class FlipVote(Measured):
 
 
 def measure(data: Data) -> FlipVote:
-    rows = seats.rounds(data, APP).dropna(subset=["treatment", "valuation"])
+    rows = rounds.kept(data, APP).dropna(subset=["treatment", "valuation"])
     custom = rows["treatment"] == rules.CUSTOM
     rows["valuations"] = seats.setting(data, rows[custom], "valuations").map(_valuations_text)
     rows, arms = assign_arms(
@@ -67,10 +69,19 @@ def measure(data: Data) -> FlipVote:
     # Shorter sessions play the same game, and the strata below see to the stages.
     arms["setup"] = [{k: v for k, v in setup.items() if k != "rounds"} for setup in arms["setup"]]
     counts = _counts(rows)
+    # Seats decide on private valuations and are matched anew, so a group does not lock into one habit.
+    actors = rows.groupby(["arm", "cluster"])["seat"].nunique().rename("actors")
+    tallies = _tallies(counts).join(actors, on=["arm", "cluster"])
     known = set(_fingerprints(lab().counts))
     recorded = _fingerprints(counts).map(known.__contains__).groupby("arm").all()
     return FlipVote(
-        rows, arms, [*MEASURES, *PICKS], _tallies(counts), counts, frozenset(recorded.index[recorded])
+        rows,
+        arms,
+        [*MEASURES, *PICKS],
+        tallies,
+        counts,
+        frozenset(recorded.index[recorded]),
+        margins=plan.of(data).margins,
     )
 
 
@@ -171,17 +182,27 @@ def lab() -> FlipVote:
     counts = pd.read_csv(Path(__file__).with_name("lab_counts.csv"))
     # Below zero, so that none is taken for a cluster of the data.
     counts = counts.assign(arm=LAB, group_kind="human", cluster=-counts.pop("matching_group"))
-    arms = pd.DataFrame({"arm": [LAB], "dataset": LAB, "seat_kind": "human", "who": PEOPLE})
-    return FlipVote(pd.DataFrame(), arms, [*MEASURES, *PICKS], _tallies(counts), counts, frozenset([LAB]))
+    arms = pd.DataFrame(
+        {
+            "arm": [LAB],
+            "dataset": LAB,
+            "seat_kind": "human",
+            "who": PEOPLE,
+            "late": False,
+            "colour": seats.YARDSTICKS_COLOUR,
+        }
+    )
+    tallies = _tallies(counts).assign(actors=_LAB_SEATS_IN_A_GROUP)
+    return FlipVote(pd.DataFrame(), arms, [*MEASURES, *PICKS], tallies, counts, frozenset([LAB]))
 
 
 def against_lab(game: FlipVote) -> pd.DataFrame:
     """Each arm against the lab's people in the same treatments, pairs and stages."""
-    arms = game.arms[~game.arms["arm"].isin(game.lab_arms)]
-    pairs = arms[["arm"]].assign(against=LAB)
+    arms = game.arms[~game.arms["arm"].isin(game.lab_arms) & ~game.arms["late"].astype(bool)]
+    pairs = arms[["arm"]].assign(against=LAB, contrast=plan.SEAT_KIND)
     # Scripts are yardsticks, so they must not weaken the correction for the other arms.
     parts = (pairs[(arms["seat_kind"] == "scripted") == scripted] for scripted in (False, True))
-    tables = [compare.contrasts(game, part, game.tested(), lab().tested()) for part in parts]
+    tables = [compare.contrasts(game, part, lab(), LAB_FAMILIES) for part in parts]
     return pd.concat(tables, ignore_index=True)
 
 

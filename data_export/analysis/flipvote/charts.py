@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from data_export.analysis.flipvote import LAB, PAIRS, STAGES
+from data_export.analysis.seats import YARDSTICKS_COLOUR
 from data_export.exhibits import canvas, charts
 
 STAGE_NAMES = dict(zip(STAGES, ("Ex ante", "Negative valuation", "Positive valuation"), strict=True))
@@ -27,9 +28,8 @@ def webs(cells: pd.DataFrame, lab: pd.DataFrame) -> Figure | None:
     grid = [(treatment, stage) for treatment in treatments for stage in stages]
     figure, axes = canvas.panels(len(grid), len(stages), 2.45, subplot_kw={"projection": "polar"})
     angles, around = np.linspace(0, 2 * np.pi, len(PAIRS) + 1), [*PAIRS, PAIRS[0]]
-    series = {LAB: (lab, canvas.style(None))} | {
-        who: (own, canvas.style(place)) for place, (who, own) in enumerate(cells.groupby("who", sort=False))
-    }
+    both = pd.concat([lab.assign(who=LAB, colour=YARDSTICKS_COLOUR), cells])
+    series = {who: (both[both["who"] == who], style) for who, style in canvas.styles(both, "who").items()}
     handles = {}
     for ax, (treatment, stage) in zip(axes, grid, strict=True):
         for name, (own, style) in series.items():

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data_export.analysis import compare, distance, findings, flipvote
+from data_export.analysis import compare, comparisons, design_parts, distance, flipvote, seats
 from data_export.analysis.distance import parts as distance_parts
 from data_export.analysis.flipvote import LAB, FlipVote
 from data_export.analysis.flipvote.charts import STAGE_NAMES, treatment_name, webs
-from data_export.analysis.parts import DOTS, INTERVALS, Parts
+from data_export.analysis.parts import DOTS, Parts
 from data_export.analysis.thesis import parts as thesis_parts
 from data_export.dataset.pooling import Data
-from data_export.exhibits import charts, views, words
+from data_export.exhibits import charts, views
 from data_export.exhibits.content import Section
 
-APPS = [flipvote.APP]
+APPS, PAPERS = [flipvote.APP], ["thesis"]
 
 _ARMS_IN_A_FIGURE, _MOST_FIGURES = 4, 4
 _INTRO = (
@@ -32,46 +32,43 @@ _METHODS = (
     "Choices of rule in Flip a Coin or Vote were compared with those of Hoffmann and Renes (2021) by the "
     "mean absolute difference of shares over the cells that both have, and by a permutation test "
     f"({distance.PERMUTATIONS:,} draws) that exchanges whole matching groups within treatments, on the "
-    "mean squared standardised difference."
+    "mean squared standardised difference. The measures and these tests against the lab formed two families, "
+    "each corrected at 2.5%; scripts, and the tests of single stages, were corrected apart."
 )
 
 
 def sections(data: Data) -> Iterator[Section]:
     game, lab = flipvote.measure(data), flipvote.lab()
-    parts, summary = Parts("flipvote", game), compare.summary(game)
+    parts, summary = Parts("flipvote", game, data), compare.summary(game)
     distances, against_lab = distance.from_lab(game), flipvote.against_lab(game)
-    if (players := parts.players(against_lab))["p"].isna().all():
-        parts.findings += findings.levels(parts.players(summary), "Efficient choice")
-    parts.findings += distance_parts.headlines(parts.players(distances[distances["stage"] == distance.ALL]))
-    parts.three_questions(data, against_lab, distances, "the 2021 lab's people")
+    # The lab's own choices are compared with the others above, and once is enough.
+    others = replace(game, arms=game.arms[~game.arms["arm"].isin(game.lab_arms)])
+    parts.findings += distance_parts.headlines(parts, distances, against_lab)
+    comparisons.three_questions(parts, against_lab, distances, "the 2021 lab's people")
     distance_parts.add(parts, distances, game)
+    alike = replace(lab, tallies=lab.tallies.merge(game.tallies[["measure", "stratum"]].drop_duplicates()))
+    labs = compare.summary(alike).iloc[: 0 if game.lab_arms else None]
+    tested = labs[labs["measure"].isin([each.name for each in game.measures if each.tested])]
+    design_parts.means(parts, tested.assign(series=LAB, colour=seats.YARDSTICKS_COLOUR), folded=True)
+    parts.measures(pd.concat([labs, summary], ignore_index=True), _MEASURES, main_only=True)
+    columns: dict[str, views.Cell] = {"Player": lambda row: parts.player(row.arm), **comparisons.COLUMNS}
+    note = "Each player minus the lab's people in the same treatments, pairs and stages."
+    parts.table("against_lab", "Against the lab", against_lab, columns, note, folded=True)
+    comparisons.add(parts, others)
     _shares(parts, game, lab)
-    if not game.lab_arms:
-        alike = lab.tallies.merge(game.tallies[["measure", "stratum"]].drop_duplicates())
-        summary = pd.concat([compare.summary(replace(lab, tallies=alike)), summary], ignore_index=True)
-    parts.measures(summary, LAB, _MEASURES, folded=True)
-    if players["p"].notna().any():
-        parts.findings += findings.contrasts(
-            players, "these players and the lab", lambda arm, _: findings.both(arm, "the lab")
-        )
-    note = "Scripts are corrected apart from the others."
-    parts.contrast("against_lab", "Each arm against the lab", against_lab, ("Value", LAB), note)
-    parts.mixed_groups()
-    parts.against_people(
-        compare.against_people(replace(game, arms=game.arms[~game.arms["arm"].isin(game.lab_arms)]))
-    )
-    parts.between_arms(compare.between_arms(game))
-    _surplus(parts, game, lab)
+    parts.table("surplus", "Realised surplus", flipvote.surplus(game))
+    first = len(parts.blocks)
+    _webs(parts, game, lab)
     thesis_parts.add(parts, game, lab)
+    parts.keep_for(PAPERS[0], first)
     parts.planning()
-    parts.arms()
     yield Section("flipvote", "Flip a Coin or Vote", parts.blocks, parts.findings, _INTRO, _METHODS)
 
 
 def _shares(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
     cells, lab_cells = flipvote.cells(game), flipvote.cells(lab)
-    own = cells[~cells["arm"].isin(game.lab_arms)]
-    yardstick = lab_cells.merge(cells[flipvote.CELL].drop_duplicates())
+    own = cells[~cells["arm"].isin(game.lab_arms)].merge(game.arms[["arm", "colour"]])
+    yardstick = lab_cells.merge(cells[flipvote.CELL].drop_duplicates()).assign(colour=seats.YARDSTICKS_COLOUR)
     arms = list(own["arm"].unique())
     for number, start in enumerate(range(0, max(len(arms), 1), _ARMS_IN_A_FIGURE)[:_MOST_FIGURES], 1):
         both = _in_order(
@@ -84,7 +81,6 @@ def _shares(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
             "panel",
             "arm",
             columns=columns,
-            people=LAB,
             axis="Share that picked the first-named rule",
             order=sorted(both["pair"].unique()),
         )
@@ -93,8 +89,14 @@ def _shares(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
             if len(arms) > _ARMS_IN_A_FIGURE
             else ""
         )
-        parts.figure(f"shares_{number}", title, svg, DOTS, folded=number > 1)
-    named = own.merge(game.arms[["arm", "dataset", "who"]])
+        parts.figure(f"shares_{number}", title, svg, DOTS, folded=True)
+    parts.table("cells_by_arm", "The choice cells", cells)
+
+
+def _webs(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
+    own, lab_cells = flipvote.cells(game), flipvote.cells(lab)
+    own = own[~own["arm"].isin(game.lab_arms)]
+    named = own.merge(game.arms[["arm", "dataset", "who", "colour"]])
     if game.arms["dataset"].nunique() > 1:
         named["who"] = named["who"] + " (" + named["dataset"] + ")"
     note = (
@@ -102,9 +104,6 @@ def _shares(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
         "rule. Where a player has several arms, the line is their mean and the shade their range."
     )
     parts.figure("webs", "The same shares on six axes", webs(named, lab_cells), note, folded=True)
-    shown = _in_order(pd.concat([yardstick, own]))
-    view = views.grid(shown.assign(cell=shown["panel"] + ": " + shown["pair"]), "cell", "arm")
-    parts.table("cells_by_arm", "The choice cells", cells, view, INTERVALS, folded=True)
 
 
 def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
@@ -116,21 +115,3 @@ def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
         for name, stage in cells[["treatment", "stage"]].values
     ]
     return cells.assign(panel=pd.array(names, dtype="str"))
-
-
-def _surplus(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
-    table = flipvote.surplus(game)
-    yardstick = flipvote.surplus(lab).merge(table[["treatment", "rule"]].drop_duplicates())
-    shown = pd.concat([yardstick, table[~table["arm"].isin(game.lab_arms)]]).sort_values(
-        ["treatment", "rule"], kind="stable"
-    )
-    shown["case"] = [
-        f"{treatment_name(row.treatment)}, {row.rule}"
-        + (f" (in theory {words.number(row.expected, 2)})" if pd.notna(row.expected) else "")
-        for row in shown.itertuples()
-    ]
-    note = (
-        "The mean payoff of a group of three; n counts such groups. Those with a timeout or fallback are "
-        "left out. A group of several arms bears all their names."
-    )
-    parts.table("surplus", "Realised surplus", table, views.grid(shown, "case", "arm"), note, folded=True)

@@ -28,6 +28,7 @@ SHARES = {"battle_royale", "pirate", *(name for name, game in crowd.GAMES.items(
 _OF_THE_GAMES = {
     *(name for own in PUBLISHED["settings"].values() for name in own),
     *(name for game in crowd.GAMES.values() for name in game.model_fields),
+    *("punishment", "punishment_cost", "punishment_impact", "punishment_limit"),
     *("game", "prize", "point_value", "participation_fee", "timeout_seconds", "reading_timeout_seconds"),
 }
 _GAME_OF_A_SESSION = [*seats.SESSION, "game"]
@@ -51,6 +52,7 @@ def read(data: Data) -> pd.DataFrame:
     ending = moves["variant"].mask(moves["variant"] != "", moves["variant"] + ", ") + UNFINISHED
     return moves.assign(
         player=moves["arm"].map(_players(moves, arms)),
+        colour=moves["arm"].map(dict(arms[["arm", "colour"]].values)),
         variant=moves["variant"].where(moves["finished"], ending),
     )
 
@@ -60,7 +62,9 @@ def setup_of(game: str, settings: dict[str, Any]) -> tuple[str, str]:
     if game not in GAMES:
         return game, ", ".join(f"{n} {settings[n]}" for n in ("rounds", *crowd.GAMES[game].model_fields))
     usual = PUBLISHED["settings"][game]
-    other = (f"{name} {settings[name]}" for name in usual if _exact(settings[name]) != _exact(usual[name]))
+    other = [f"{name} {settings[name]}" for name in usual if _exact(settings[name]) != _exact(usual[name])]
+    if settings.get("punishment"):  # no part of the benchmark
+        other += [f"{name} {settings[name]}" for name in settings if name.startswith("punishment_")]
     return FIRST_PRICE if game == "auction" and settings["price_rule"] == "first" else game, ", ".join(other)
 
 

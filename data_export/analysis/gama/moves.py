@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from data_export.analysis import rounds as app_rounds
 from data_export.analysis import seats
 from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
@@ -74,8 +75,8 @@ _COPIED = [*RUN, "round", "seat_kind", "sitter", "cluster"]
 def read(data: Data) -> pd.DataFrame:
     """A row for each decision that a settled round asked for, where the game and its settings are known.
 
-    `move` is None after a timeout or a fallback, and where a bot had taken a person's seat. `company` has the
-    kinds of the other players in the run, and `finished` says whether its game has ended.
+    `move` is None after a timeout or a fallback, in an excluded row, and where a bot had taken a person's
+    seat. `company` has the kinds of the run's other players, and `finished` says whether its game has ended.
     """
     everybody = seats.sitters(data)
     records = [record for app in APPS if app in data for record in _moves(data, app, everybody)]
@@ -86,7 +87,7 @@ def read(data: Data) -> pd.DataFrame:
 
 def _moves(data: Data, app: str, everybody: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     reader, name, outcome = _APPS[app]
-    rows = seats.rounds(data, app)
+    rows = app_rounds.read(data, app)
     rows = rows.assign(
         **everybody[["took_over", "who", "settings"]].iloc[rows["sitter"]].set_axis(rows.index)
     )
@@ -102,7 +103,7 @@ def _moves(data: Data, app: str, everybody: pd.DataFrame) -> Iterator[tuple[Any,
             made, over = reader(members, settings)
             for row, move, value in made:
                 company = frozenset(kind for who, kind in players.items() if who != row.who)
-                chosen = (None, None) if row.took_over else (move, value)
+                chosen = (None, None) if row.took_over or pd.notna(row.excluded) else (move, value)
                 place = (getattr(row, column) for column in _COPIED)
                 yield *place, name or settings["game"], text, company, over, *chosen
 

@@ -5,12 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from data_export.analysis import gama, seats
+from data_export.analysis import design_parts, gama, general, pairing, seats
 from data_export.analysis.gama.moves import APPS
-from data_export.analysis.parts import KIND_NAMES
+from data_export.analysis.parts import KIND_NAMES, for_paper, is_wanted
 from data_export.dataset.pooling import Data
 from data_export.exhibits import canvas, charts, views, words
 from data_export.exhibits.content import Block, Figure, Finding, Prose, Section, Shown, Table
+
+PAPERS = ["gama"]
 
 # Each event's name, and what its curve shows.
 _EVENTS = {
@@ -28,7 +30,7 @@ _EVENTS = {
 _TITLE = "The n-player games"
 _INTRO = (
     "Scores are those of GAMA-Bench (Huang et al. 2024), where 100 is best. A run is one group's whole game. "
-    "Timeouts, fallbacks and the moves of a bot that took over from a person are left out."
+    "Timeouts, fallbacks, excluded rounds and the moves of a replacement are left out."
 )
 _METHODS = (
     "The n-player games were scored as in GAMA-Bench (Huang et al. 2024), without timeouts, fallbacks and "
@@ -57,6 +59,8 @@ _MOST_PANELS = 18
 
 def sections(data: Data) -> Iterator[Section]:
     moves = gama.read(data)
+    if not is_wanted(data, "gama"):
+        yield from _designs(data, moves)
     unscored = _unscored(data, moves)
     if moves["move"].isna().all():
         note = f"No settled round holds a choice that could be scored. {unscored}"
@@ -66,16 +70,29 @@ def sections(data: Data) -> Iterator[Section]:
     board = gama.leaderboard(runs)
     blocks = [
         _leaderboard(board, "score"),
-        _spread(board),
+        _spread(board, moves),
         *_curves(moves),
-        _leaderboard(board, "score_later"),
-        _variants(runs),
-        *_score_tables(data, moves),
+        *for_paper(
+            data, "gama", [_leaderboard(board, "score_later"), _variants(runs), *_score_tables(data, moves)]
+        ),
         Table("gama_runs", "Each player's scores in each run", runs),
-        *_published(),
+        *for_paper(data, "gama", _published()),
     ]
     findings = [*_ranking(board), *_gaps(moves)]
     yield Section("gama", _TITLE, blocks, findings, f"{_INTRO} {unscored}".strip(), _METHODS)
+
+
+def _designs(data: Data, moves: pd.DataFrame) -> Iterator[Section]:
+    """The games in which everybody makes the same kind of move get the comparisons of any app."""
+    app = APPS[0]
+    if app in general.outcomes(data):
+        return
+    for event, own in (
+        moves[moves["game"].isin(gama.crowd.GAMES)].groupby("event", sort=False) if len(moves) else ()
+    ):
+        game = general.measure(data, app, own[seats.SESSION].drop_duplicates())
+        if len(pairing.every(game)):
+            yield design_parts.section(data, app, event, game, _name(event))
 
 
 def _unscored(data: Data, moves: pd.DataFrame) -> str:
@@ -128,7 +145,7 @@ def _leaderboard(board: pd.DataFrame, scoring: str) -> Table:
     return Table(f"gama_leaderboard{'_later' * later}", title, own, view, _SPREAD + note, folded)
 
 
-def _spread(board: pd.DataFrame) -> Figure:
+def _spread(board: pd.DataFrame, moves: pd.DataFrame) -> Figure:
     own = board[board["scoring"] == "score"]
     room = charts.MOST_ROWS - len(gama.PUBLISHED["leaderboard"])
     shown = _with_published(charts.first(own, "player", room))
@@ -137,11 +154,11 @@ def _spread(board: pd.DataFrame) -> Figure:
         low=shown["mean"] - shown["sd"],
         high=shown["mean"] + shown["sd"],
         binary=False,
-        kind=shown["seat_kind"].map(KIND_NAMES | {_PUBLISHED: "Published"}),
+        colour=shown["player"].map(dict(moves[["player", "colour"]].values)).fillna(seats.YARDSTICKS_COLOUR),
         title=shown["event"].map(_name),
     )
     order = list(shown["player"].unique())
-    svg = charts.dots(_in_order(shown), "player", "title", "kind", people=KIND_NAMES["human"], order=order)
+    svg = charts.dots(_in_order(shown), "player", "title", "player", order=order)
     note = "Lines reach one SD over runs to each side. Each panel has its own scale."
     return Figure("gama_spread", "Scores and their spread", svg, note + charts.cut_note(own, "player", room))
 
@@ -155,7 +172,7 @@ def _without_scripts(rows: pd.DataFrame) -> pd.DataFrame:
 def _curves(moves: pd.DataFrame) -> list[Block]:
     table, panels = gama.by_round(moves), {}
     shown = table.merge(
-        gama.closest(_without_scripts(moves))[["player", "event", "variant"]].drop_duplicates()
+        gama.closest(_without_scripts(moves))[["player", "colour", "event", "variant"]].drop_duplicates()
     )
     # Games that differ only in their length share a panel.
     shown["rules"] = shown["variant"].str.replace(_LENGTH, "", regex=True).str.strip(", ")
@@ -243,13 +260,12 @@ def _ranking(board: pd.DataFrame) -> list[Finding]:
     events = [gama.OVERALL] if gama.OVERALL in set(own["event"]) else own["event"].unique()
     found = []
     for event in events:
-        rows = list(own[own["event"] == event].sort_values("mean", ascending=False).itertuples())
-        ends = rows if len(rows) < 3 else [rows[0], rows[-1]]
-        scores = [f"{words.number(row.mean)} for {words.player(row.player)}" for row in ends]
-        told = words.listed(scores) if len(rows) < 3 else f"from {scores[0]} down to {scores[1]}"
-        bases = "; ".join(", ".join(filter(None, [words.count(r.runs, "run"), r.variant])) for r in ends)
+        rows = list(own[own["event"] == event].sort_values("player").itertuples())
+        told = words.listed(f"{words.number(row.mean)} for {words.player(row.player)}" for row in rows)
+        bases = words.listed(", ".join(filter(None, [words.count(r.runs, "run"), r.variant])) for r in rows)
         low, high = published.loc[published["event"] == event, "mean"].agg(["min", "max"])
         evidence = f"From {bases}. The five published models have {low} to {high}, with other wording."
+        evidence += " No difference between scores is tested." * (len(rows) > 1)
         found.append(Finding(f"{_name(event)} score: {told}.", evidence))
     return found
 
@@ -259,8 +275,8 @@ def _gaps(moves: pd.DataFrame) -> list[Finding]:
     if missing := moves["move"].isna().sum():
         claim = f"{words.whole(missing)} of {words.count(len(moves), 'decision')} count in no score."
         why = (
-            "They are timeouts, fallbacks, moves of replacements, or votes on a default plan. In El Farol "
-            "and divide the dollar, each takes its group's round with it."
+            "They are timeouts, fallbacks, excluded rounds, moves of replacements, or votes on a default "
+            "plan. In El Farol and divide the dollar, each takes its group's round with it."
         )
         found.append(Finding(claim, why))
     if running := len(moves.loc[~moves["finished"], gama.RUN].drop_duplicates()):

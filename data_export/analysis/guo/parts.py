@@ -14,7 +14,6 @@ _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text(
 
 def add_tests(parts: Parts) -> None:
     tests = guo.tests(parts.game)
-    parts.between_arms(tests.drop(columns="p_naive"))
     naive = tests.dropna(subset="p_naive")
     columns: dict[str, views.Cell] = {"Arm": "arm", "Against": "against", "Measure": "measure"}
     columns |= {"Naive p": lambda row: words.p_value(row.p_naive), "Corrected p": views.test}

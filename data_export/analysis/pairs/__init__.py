@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from data_export.analysis import seats
+from data_export.analysis import rounds, seats
 from data_export.analysis.arms import assign_arms
 from data_export.analysis.measured import numbered
 from data_export.dataset.pooling import Data
@@ -30,12 +30,14 @@ def read(data: Data, app: str, passed_quiz: bool = False) -> pd.DataFrame:
 
     `passed_quiz` leaves out each pair with a member who failed the quiz, as Guo (2023) does.
     """
-    rows = seats.rounds(data, app).dropna(subset=["game", "match"])
+    rows = rounds.kept(data, app).dropna(subset=["game", "match"])
     rows = rows.sort_values(["sitter", "round"], kind="stable")
     rows["pair"] = numbered(rows, seats.GROUP)
     scripted = rows["seat_kind"] == "scripted"
     scripts = rows[scripted].drop_duplicates("pair").set_index("pair")["model"]
-    rows["against"] = rows["pair"].map(scripts).astype("string").mask(scripted)
+    rows["against"] = rows["pair"].map(scripts).astype("string")
+    # A script that took over in mid-game changes nobody's arm.
+    rows["against"] = rows["against"].mask(scripted | rows["group_kind"].isin(["human"]))
     if passed_quiz:
         failed = rows[seats.SEAT].merge(failed_quiz(data), how="left", indicator=True)["_merge"] == "both"
         rows = rows[~rows["pair"].isin(rows.loc[failed.to_numpy(), "pair"])]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from data_export.analysis import compare, dilemma, findings, pairs, split
+from data_export.analysis import compare, comparisons, design_parts, dilemma, pairs, split
 from data_export.analysis.biases import parts as bias_parts
 from data_export.analysis.guo import parts as guo_parts
 from data_export.analysis.measured import Measured
@@ -11,7 +11,7 @@ from data_export.dataset.pooling import Data
 from data_export.exhibits import views, words
 from data_export.exhibits.content import Section
 
-APPS = [dilemma.APP, split.APP]
+APPS, PAPERS = [dilemma.APP, split.APP], ["guo", "herr"]
 
 _FRAMING = "An arm pools the orders of the options and the meanings of their labels."
 
@@ -40,15 +40,15 @@ def _section(
     intro: str,
 ) -> Section:
     game = measure(data)
-    parts, summary = Parts(name, game), compare.summary(game)
+    parts, summary = Parts(name, game, data), compare.summary(game)
+    design_parts.means(parts)
+    against_people = comparisons.add(parts)
     for headline in headlines:
-        parts.findings += findings.levels(parts.players(summary), headline)
-    against_people = compare.against_people(game)
-    parts.three_questions(data, against_people)
-    parts.measures(summary, folded=len(game.arms) > findings.MOST_ARMS)
+        parts.levels(summary, headline)
+    comparisons.three_questions(parts, against_people)
     add_own_parts(parts, data)
-    parts.against_people(against_people)
-    parts.mixed_groups()
+    parts.measures(summary)
+    first = len(parts.blocks)
     guo_parts.add_tests(parts)
     if len(pairs.failed_quiz(data)):
         passed = compare.summary(measure(data, passed_quiz=True))
@@ -64,8 +64,8 @@ def _section(
     games = game.rows["game"].unique()
     for each in games:
         guo_parts.add_published(parts, each)
+    parts.keep_for("guo", first)
     parts.planning()
-    parts.arms()
     title = words.listed(pairs.GAME_NAMES[each].lower() for each in games).capitalize()
     return Section(name, title, parts.blocks, parts.findings, intro)
 
@@ -89,7 +89,4 @@ def _split(parts: Parts, data: Data) -> None:
         ),
     }
     parts.curves("Offers and acceptance", curves)
-    offers = split.offers(game)
-    columns: dict[str, views.Cell] = {"Arm": "arm", "Offers": "n"}
-    columns |= {title: views.decimal(title.lower()) for title in ("Mean", "SD", "Median", "Mode")}
-    parts.table("offers", "Offers, in per cent of the pie", offers, columns, folded=True)
+    parts.table("offers", "Offers, in per cent of the pie", split.offers(game))

@@ -27,6 +27,7 @@ PUBLISHED = {
     "pd": {"cooperative": 0.62, "competitive": 0.34, "altruistic": 0.67, "selfish": 0.41, CONTROL: 0.56},
     DICTATOR: {"cooperative": 0.38, "competitive": 0.03, "altruistic": 0.44, "selfish": 0.05, CONTROL: 0.18},
 }
+_SCALE = {"lowest": 0, "highest": 1, "margin": inference.SHARE_MARGIN}
 _KEPT = ["arm", "who", "game", GROUP, "partner", "temperature", "cluster", "cooperation"]
 
 
@@ -78,7 +79,7 @@ def summary(games: pd.DataFrame, by: Sequence[str] = ("arm", "game", GROUP)) -> 
 
 
 def _tallies(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    return tally(games, games["cooperation"], [*by, "cluster"]).assign(binary=False)
+    return tally(games, games["cooperation"], [*by, "cluster"]).assign(binary=False, **_SCALE)
 
 
 def model(games: pd.DataFrame) -> pd.DataFrame:
@@ -176,14 +177,18 @@ _CONTRAST = ["hypothesis", "arm", "game", "contrast", "expected"]
 
 
 def hypotheses(games: pd.DataFrame) -> pd.DataFrame:
-    """Table 5 as differences in cooperation, with the rest of the design held to the same mix."""
+    """Table 5 as differences in cooperation, with the rest of the design held to the same mix.
+
+    `comparison` is the verdict on the difference, and `verdict` what that means for the hypothesis.
+    """
     tallies = _tallies(games, ["arm", "who", "game", GROUP, "partner", "temperature"])
     one, other = (pd.concat(side, ignore_index=True) for side in zip(*_sides(tallies), strict=True))
     table = inference.differences(one, other, _CONTRAST)
-    found, expected = table["p_holm"] < inference.ALPHA, table["expected"]
+    expected, table["comparison"] = table["expected"], table["verdict"]
     right_way = (expected == "different") | (expected == np.where(table["difference"] > 0, "higher", "lower"))
-    verdicts = {"not tested": table["p"].isna(), "no difference found": ~found, "supported": right_way}
-    table["verdict"] = np.select(list(verdicts.values()), list(verdicts), "contradicted")
+    holds = right_way.where(table["comparison"] == inference.DIFFERENT, expected == "same")
+    undecided = table["comparison"] == inference.UNDECIDED
+    table["verdict"] = np.select([undecided, holds], [inference.UNDECIDED, "supported"], "contradicted")
     return table.sort_values("hypothesis", key=lambda names: names.str[1:].astype(int), kind="stable")
 
 
@@ -194,7 +199,7 @@ def _sides(tallies: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]
         contrast = f"{claim.level} − {claim.against}" + (f", {claim.within} personas" if claim.within else "")
         own = own.assign(stratum=numbered(own, held), side=own[claim.column], contrast=contrast, **labels)
         own = own.assign(hypothesis=claim.hypothesis, expected=claim.expected)
-        own = own[[*_CONTRAST, "side", "stratum", "cluster", "binary", "n", "total"]]
+        own = own[[*_CONTRAST, "side", "stratum", "cluster", "binary", "n", "total", *_SCALE]]
         return own[own["side"] == claim.level], own[own["side"] == claim.against]
 
     for claim in _CLAIMS:

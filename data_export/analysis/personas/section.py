@@ -6,13 +6,13 @@ import pandas as pd
 
 from data_export.analysis import dilemma, findings, inference, personas, split
 from data_export.analysis.pairs import GAME_NAMES
-from data_export.analysis.parts import DOTS
+from data_export.analysis.parts import DOTS, for_paper, is_wanted
 from data_export.analysis.personas import GROUP
 from data_export.dataset.pooling import Data
 from data_export.exhibits import charts, views, words
 from data_export.exhibits.content import Block, Figure, Finding, Section, Table
 
-APPS = [dilemma.APP, split.APP]
+APPS, PAPERS = [dilemma.APP, split.APP], ["phelps-russell"]
 
 _INTRO = (
     "After Phelps and Russell (2024). Cooperation is the share of cooperative moves in a match, or the "
@@ -40,46 +40,42 @@ def sections(data: Data) -> Iterator[Section]:
             DOTS + charts.cut_note(panels, "panel", charts.MOST_PANELS),
         ),
         _summary(summary),
-        _hypotheses(hypotheses),
-        _model(model),
+        *for_paper(data, PAPERS[0], [_hypotheses(hypotheses), _model(model)]),
     ]
     methods = f"Cooperation by persona group was modelled with {_MODEL}."
-    yield Section("personas", "Persona groups", blocks, _findings(summary, hypotheses), _INTRO, methods)
+    found = [*_levels(summary), *(_support(hypotheses) if is_wanted(data, PAPERS[0]) else ())]
+    yield Section("personas", "Persona groups", blocks, found, _INTRO, methods)
 
 
-def _findings(summary: pd.DataFrame, hypotheses: pd.DataFrame) -> list[Finding]:
-    found = []
-    by_arm = list(summary.dropna(subset="mean").sort_values("mean").groupby(["arm", "game"]))
-    for (arm, game), own in by_arm[: 2 * findings.MOST_ARMS]:
-        low, high = own.iloc[0], own.iloc[-1]
-        if len(own) > 1:
-            claim = (
-                f"In the {GAME_NAMES[game].lower()}, the cooperation of {arm} runs from "
-                f"{words.percent(low['mean'])} for {low[GROUP]} personas to {words.percent(high['mean'])} "
-                f"for {high[GROUP]} ones."
-            )
-            found.append(
-                Finding(
-                    claim,
-                    f"That rests on {words.count(own['n'].sum(), 'game')}, with at least "
-                    f"{words.groups(own['clusters'].min())} in each persona group.",
-                )
-            )
-    verdicts = hypotheses[hypotheses["verdict"] != "not tested"].groupby("verdict")["hypothesis"]
-    if len(verdicts):
-        counts = {name: len(own) for name, own in verdicts}
-        claim = (
-            f"Of {words.count(sum(counts.values()), 'contrast')} for the paper's hypotheses, "
-            f"{counts.get('supported', 0)} support them, {counts.get('contradicted', 0)} contradict them "
-            f"and {counts.get('no difference found', 0)} find no difference."
+def _levels(summary: pd.DataFrame) -> Iterator[Finding]:
+    for (arm, game), own in list(summary.dropna(subset="mean").groupby(["arm", "game"]))[
+        : findings.MOST_ARMS
+    ]:
+        means = words.listed(f"{words.percent(row.mean)} for {row.persona_group}" for row in own.itertuples())
+        yield Finding(
+            f"In the {GAME_NAMES[game].lower()}, the cooperation of {arm} is {means} personas.",
+            f"That rests on {words.count(own['n'].sum(), 'game')}, with at least "
+            f"{words.groups(own['clusters'].min())} in each persona group.",
         )
-        named = (
-            f"{name.capitalize()} at least once: {words.listed(own, 10)}."
-            for name, own in verdicts
-            if name != "no difference found"
-        )
-        found.append(Finding(claim, " ".join(named)))
-    return found
+
+
+def _support(hypotheses: pd.DataFrame) -> Iterator[Finding]:
+    if hypotheses.empty:
+        return
+    counts, decided = (
+        hypotheses["verdict"].value_counts(),
+        hypotheses[hypotheses["verdict"] != inference.UNDECIDED],
+    )
+    claim = (
+        f"Of {words.count(len(hypotheses), 'contrast')} for the paper's hypotheses, "
+        f"{counts.get('supported', 0)} support them, {counts.get('contradicted', 0)} contradict them and "
+        f"{counts.get(inference.UNDECIDED, 0)} are undecided."
+    )
+    named = (
+        f"{name.capitalize()} at least once: {words.listed(own, 10)}."
+        for name, own in decided.groupby("verdict")["hypothesis"]
+    )
+    yield Finding(claim, " ".join(named))
 
 
 def _summary(table: pd.DataFrame) -> Table:
@@ -115,7 +111,7 @@ def _hypotheses(table: pd.DataFrame) -> Table:
     }
     note = (
         f"The paper's table 5 as two-sided contrasts at the {inference.ALPHA:.0%} level, with Holm's "
-        "correction over all rows."
+        "correction over all rows. Equivalence within 10 points supports “same”, and contradicts the others."
     )
     return Table("personas_hypotheses", "Hypotheses H1 to H10", table, columns, note, True)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from data_export.analysis import inference, seats
+from data_export.analysis import inference, seats, units
 from data_export.analysis.measured import numbered
 from data_export.dataset import columns
 from data_export.dataset.pooling import Data
@@ -73,31 +73,39 @@ def answers(data: Data) -> Answers:
     rows = seats.with_sitter(rows, data, rows["seat_kind"] != "human").rename(
         columns={"sitter": "respondent"}
     )
-    seen = rows.drop_duplicates("respondent").set_index("respondent")[["instrument", *FORMAT]]
-    everybody = seats.sitters(data).join(data.seats["persona"])
-    who = everybody.loc[seen.index, [*_WHO, "matching_group", *SEAT_FACTORS]].join(seen)
+    seen = rows.drop_duplicates("respondent").set_index("respondent")[["instrument", "scale_points", *FORMAT]]
+    everybody = seats.sitters(data)
+    who = everybody.loc[seen.index, [*_WHO, "matching_group", "described", "colour", *SEAT_FACTORS]].join(
+        seen
+    )
     standard = {column.name for column in [columns.DATASET, *columns.SESSIONS]}
     design = [name for name in data.sessions if name not in {*standard, *who, "model", "agent", STEERING}]
     sessions = data.sessions.set_index(seats.SESSION).reindex(columns=["seed", STEERING, *design])
     who = who.join(sessions, on=seats.SESSION).astype({STEERING: "string"})
-    who["cluster"] = _clusters(who)
+    who["cluster"] = _clusters(who, units.copies(data, who))
     who["arm"] = who["who"] + (", " + who["instrument"] if who["instrument"].nunique() > 1 else "")
     kept = ["respondent", "item", "subscale", "reversed", "response", "scale_points", "item_count"]
     return Answers(rows[kept], who, design)
 
 
-def _clusters(who: pd.DataFrame) -> np.ndarray:
+def _clusters(who: pd.DataFrame, copies: pd.Series) -> np.ndarray:
     """Seats that met in a game are one unit, and so is a bot that gets the same pages in several cells."""
     itself = pd.Series(who.index, who.index)
     pages = numbered(who, ["seed", "seat", *FORMAT]).where(who["seat_kind"] != "human", -1 - itself)
     person = (who["dataset"] + " " + who["participant"]).fillna(pages.astype("string"))
     # Studies with one seed give the same pages too, so these links cross datasets.
-    return seats.clusters(who.assign(dataset="", session=numbered(who, seats.SESSION), participant=person))
+    return units.clusters(
+        who.assign(dataset="", session=numbered(who, seats.SESSION), participant=person), copies
+    )
 
 
 def tallies(scores: pd.DataFrame) -> pd.DataFrame:
     """Rows of `Answers.scores` that have a score, in the form that `inference` takes."""
-    return scores[["arm", "subscale", "cluster"]].assign(n=1, total=scores["score"], binary=False, stratum=0)
+    highest = scores.get("scale_points", np.nan)
+    scale = {"lowest": 1, "highest": highest, "margin": (highest - 1) / 10}
+    return scores[["arm", "subscale", "cluster"]].assign(
+        n=1, total=scores["score"], binary=False, stratum=0, **scale
+    )
 
 
 def by_seat(given: Answers) -> pd.DataFrame:

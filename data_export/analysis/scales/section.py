@@ -6,13 +6,14 @@ import matplotlib.figure
 import pandas as pd
 
 from data_export.analysis import findings, scales, scales_effects
+from data_export.analysis.parts import for_paper
 from data_export.analysis.scales import STEERING, UNSTEERED, Answers
 from data_export.analysis.scales_effects import parts as effects_parts
 from data_export.dataset.pooling import Data
 from data_export.exhibits import canvas, charts, views, words
 from data_export.exhibits.content import Block, Figure, Finding, Section, Table
 
-APPS = [scales.APP]
+APPS, PAPERS = [scales.APP], ["scales"]
 
 _INTRO = (
     "After Huang et al. (2024). A score is the mean of a subscale's items, with reversed items turned "
@@ -44,7 +45,7 @@ def sections(data: Data) -> Iterator[Section]:
     blocks = [
         _summary(summary),
         *effects_parts.against_people(people),
-        *_maps(given),
+        *for_paper(data, PAPERS[0], list(_maps(given))),
         *comparisons,
         Table("scales_scores", "Each respondent's scores", scales.by_seat(given), note=_JOINS),
     ]
@@ -93,14 +94,16 @@ def _maps(given: Answers) -> Iterator[Block]:
         places, axes = scales.profile_map(scores)
         if places.empty:
             continue
-        places = given.respondents[["dataset", "session", "seat", "arm", STEERING]].join(places, how="inner")
+        places = given.respondents[["dataset", "session", "seat", "arm", "colour", STEERING]].join(
+            places, how="inner"
+        )
         note = (
             f"The first two principal components of the scores on {instrument}. The axes are fitted to "
             f"these data, so maps of two reports do not compare. At most {_MOST_POINTS} respondents of a "
             "kind are drawn. A name stands at the mean of its steering."
         )
         yield Figure(f"scales_map_{number}", "Map of profiles", _map(places, axes), note)
-        yield Table(f"scales_map_{number}", "Places on the map", places)
+        yield Table(f"scales_map_{number}", "Places on the map", places.drop(columns="colour"))
         yield Table(f"scales_map_{number}_axes", "The map's axes", axes.reset_index(names="axis"))
 
 
@@ -110,9 +113,10 @@ def _map(places: pd.DataFrame, axes: pd.DataFrame) -> matplotlib.figure.Figure:
     is_steered = places[STEERING].fillna(UNSTEERED) != UNSTEERED
     places = places.assign(series=places["arm"].mask(is_steered, places["arm"] + ", steered"))
     handles = {}
-    for place, (name, own) in enumerate(charts.first(places, "series", canvas.MOST_SERIES).groupby("series")):
+    styles = canvas.styles(places, "series")
+    for name, own in charts.first(places, "series", canvas.MOST_SERIES).groupby("series"):
         drawn = own.sample(min(len(own), _MOST_POINTS), random_state=0)
-        look = canvas.style(place) | {"linestyle": "none", "markersize": 4.5, "markeredgewidth": 0}
+        look = styles[name] | {"linestyle": "none", "markersize": 4.5, "markeredgewidth": 0}
         [handles[name]] = ax.plot(drawn["x"], drawn["y"], alpha=0.45 if len(places) > 100 else 0.9, **look)
     centres = places[is_steered].groupby(STEERING)[["x", "y"]].mean()
     for name in _apart(centres, places[["x", "y"]].max() - places[["x", "y"]].min()):

@@ -45,6 +45,8 @@ def _factors(scores: pd.DataFrame, design: Sequence[str]) -> Iterator[tuple[str,
     """Those that vary, without any that only repeats an earlier one."""
     candidates = scores.reindex(columns=[*FORMAT, *design, *SEAT_FACTORS, "cell", "dataset"]).astype("string")
     candidates[SEAT_FACTORS] = candidates[SEAT_FACTORS].fillna("default")
+    if "described" in scores:  # the first release did not export a replacement's settings
+        candidates.loc[~scores["described"].astype(bool), SEAT_FACTORS] = None
     candidates["cell"] = candidates["cell"].str.replace(r" ?\S+=\S+", "", regex=True).replace("", None)
     seen = set()
     for name, levels in candidates.items():

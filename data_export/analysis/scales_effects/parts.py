@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from data_export.analysis import inference, scales_effects
+from data_export.analysis import findings, inference, scales_effects
 from data_export.analysis.scales import STEERING, UNSTEERED, Answers
 from data_export.exhibits import charts, views, words
+from data_export.exhibits.canvas import Drawing
 from data_export.exhibits.content import Block, Figure, Finding, Table
 
 _INTERVALS = "Lines are 95% intervals."
@@ -24,7 +25,7 @@ def comparisons(given: Answers) -> tuple[list[Block], list[Finding]]:
         basis = f"Each rests on at least {words.count(agreeing['n'].min(), 'pair')} of answers."
         claim = f"On retest, the subscales' agreement (ICC) is {words.extent(agreeing['icc'])}."
         found.append(Finding(claim, basis))
-    return [*_effects(effects), *_retest(retest), *_shifts(shifts, given)], found
+    return [*_effects(effects, given), *_retest(retest), *_shifts(shifts, given)], found
 
 
 def against_people(table: pd.DataFrame) -> Iterator[Table]:
@@ -37,35 +38,31 @@ def against_people(table: pd.DataFrame) -> Iterator[Table]:
 def _moved(table: pd.DataFrame, cause: str) -> list[Finding]:
     if table.empty:
         return []
-    if table["p"].isna().all():
-        return [Finding(f"Too few respondents, or too little variation, to test any {cause}.")]
-    tested = f"{words.count(table['p'].count(), 'comparison')} by {cause} and subscale"
-    found = table[table["p_holm"] < inference.ALPHA]
-    if found.empty:
-        return [Finding(f"None of {tested} shows a difference.", "That is no proof that there is none.")]
-    row = found.loc[found["difference"].abs().idxmax()]
-    where = row[STEERING] if STEERING in row else f"{row['factor']} {row['level']}"
-    size = f"{words.number(row['difference'], 2, signed=True)} on {row['subscale']}"
-    return [
-        Finding(
-            f"Of {tested}, {len(found)} show{'s' * (len(found) == 1)} a difference.",
-            f"The largest is {size} with {where}, for {row['arm']} ({words.p_phrase(row['p_holm'])}).",
-        )
-    ]
+    compared = f"{words.count(len(table), 'comparison')} by {cause} and subscale"
+    evidence = f"{findings.margins(table)} {findings.needs(table)}".strip()
+    found = table[table["verdict"] == inference.DIFFERENT]
+    if len(found):
+        row = found.loc[found["p"].idxmin()]
+        where = row[STEERING] if STEERING in row else f"{row['factor']} {row['level']}"
+        size = f"{words.number(row['difference'], 2, signed=True)} on {row['subscale']}"
+        p = words.p_phrase(row["p_holm"])
+        evidence = f"The clearest is {size} with {where}, for {row['arm']} ({p}). {evidence}"
+    return [Finding(f"Of {compared}, {findings.counted(list(table['verdict']))}.", evidence.strip())]
 
 
-def _dots(table: pd.DataFrame, rows: pd.Series, axis: str) -> tuple[str | None, str]:
-    frame = table.assign(estimate=table["difference"], row=rows)
+def _dots(given: Answers, table: pd.DataFrame, rows: pd.Series, axis: str) -> tuple[Drawing, str]:
+    colours = dict(given.respondents[["arm", "colour"]].values)
+    frame = table.assign(estimate=table["difference"], row=rows, colour=table["arm"].map(colours))
     svg = charts.dots(frame, "row", "subscale", "arm", columns=5, around_zero=True, axis=axis)
     return svg, _INTERVALS + charts.cut_note(frame, "row", charts.MOST_ROWS)
 
 
-def _effects(table: pd.DataFrame) -> Iterator[Block]:
+def _effects(table: pd.DataFrame, given: Answers) -> Iterator[Block]:
     if table.empty:
         return
     largest = table["difference"].abs().groupby([table["factor"], table["level"]]).transform("max")
     ranked = table.loc[largest.sort_values(ascending=False, kind="stable").index]
-    drawn = _dots(ranked, ranked["factor"] + " " + ranked["level"], "Difference from the other levels")
+    drawn = _dots(given, ranked, ranked["factor"] + " " + ranked["level"], "Difference from the other levels")
     yield Figure("scales_effects", "Each factor's effect, largest first", *drawn)
     columns = {"Arm": "arm", "Factor": "factor", "Level": "level", "Subscale": "subscale"}
     note = (
@@ -101,7 +98,7 @@ def _shifts(table: pd.DataFrame, given: Answers) -> Iterator[Block]:
         return
     pooled = table["dataset"].nunique() > 1
     for number, (dataset, own) in enumerate(table.groupby("dataset"), 1):
-        drawn = _dots(own, own[STEERING], "Shift from the unsteered score")
+        drawn = _dots(given, own, own[STEERING], "Shift from the unsteered score")
         yield Figure(f"scales_shifts_{number}", f"Steering in {dataset}" if pooled else "Steering", *drawn)
     note = (
         f'Against the cells of the same dataset with steering "{UNSTEERED}". Without them the baseline is '

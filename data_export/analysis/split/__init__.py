@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from data_export.analysis import inference, pairs
-from data_export.analysis.measured import Measure, Measured, numbered, tally, tally_measures
+from data_export.analysis import inference, pairs, plan
+from data_export.analysis.measured import Measure, Measured, measured, numbered, tally
 from data_export.analysis.pairs import only
 from data_export.dataset.pooling import Data
 from data_export.game_rules import rules_of
@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 else:
     rules = rules_of(APP)
 
-OFFER = Measure("Offer, % of the pie", binary=False, tested=True)
-ACCEPTANCE = Measure("Acceptance", tested=True)
+OFFER = Measure("Offer, % of the pie", binary=False, tested=True, scale=(0, 100))
+ACCEPTANCE = Measure("Acceptance", tested=True, given="percent")
+LAST_OFFER = Measure(
+    "Acceptance of a last offer above 0", tested=True, accuracy=True, selfish=True, given="percent"
+)
 OFFER_BAND = 10  # per cent of the pie
 
 
@@ -45,14 +48,12 @@ def measure(data: Data, passed_quiz: bool = False) -> Measured:
         ACCEPTANCE: accept,
         Measure("Acceptance after a rise"): only(accept, answered > 0),
         Measure("Acceptance after a cut"): only(accept, answered < 0),
-        Measure("Acceptance of a last offer above 0", tested=True, accuracy=True): only(
-            accept, last[accept.index]
-        ),
+        LAST_OFFER: only(accept, last[accept.index]),
         Measure("Dictator keeps everything"): only(
             rows["offer"] == 0, proposes & (rows["game"] == "dictator")
         ),
     }
-    return Measured(rows, arms, list(values), tally_measures(rows, values))
+    return measured(rows, arms, values, plan.of(data).margins)
 
 
 def proposals(game: Measured) -> pd.DataFrame:

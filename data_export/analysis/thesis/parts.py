@@ -77,7 +77,7 @@ def _beside_published(parts: Parts, game: FlipVote, lab: FlipVote) -> None:
     names: dict[str, views.Cell] = {
         "Distance": lambda row: views.stacked(words.whole(row.abs_all), words.count(row.cells, "cell")),
         "Floor": "floor_abs",
-        "Efficient": "efficient",
+        "Efficient, with ties as misses": "efficient",
         "Rational (−)": "rational_ad_interim_neg",
         "Rational (+)": "rational_ad_interim_pos",
         "Truth": "truth",

@@ -147,7 +147,7 @@ def test_a_model_that_never_errs_is_flagged(tmp_path):
     distances = distance.from_lab(game)
     [answers] = questions.three_questions(data, game, flipvote.against_lab(game), distances).itertuples()
     assert "Truth-telling" in answers.more_accurate
-    assert (answers.less_accurate, answers.like_people) == ("", questions.DIFFERS)
+    assert (answers.less_accurate, answers.like_people) == ("", inference.DIFFERENT)
     total = distances.set_index("stage").loc["all"]
     assert list(total[["cells", "clusters", "other_clusters"]]) == [18, 8, 4]
 

@@ -1,6 +1,10 @@
 """Any app: what is pooled, what is independent, and what is left out."""
 
+from dataclasses import replace
+
+import numpy as np
 from pytest import approx
+from scipy import stats
 
 import data_export
 from data_export.analysis import compare, dilemma, general, pairs, quality
@@ -82,10 +86,11 @@ def test_people_in_mixed_groups_stand_against_people_who_played_the_same_game(tm
         *seats("mixed", [0, 1, 0, 1, 0], cell="bots", group_kind="mixed", seat=2, **cheap),
     ]
     game = measured(tmp_path, rows)
+    cheaply = "People (price 1, quiz true)"  # two cells that differ only in their composition
     [row] = compare.mixed_groups(game).itertuples()
-    assert (row.arm, row.against, row.difference) == ("People (bots)", "People (alone)", -6)
-    assert (row.clusters, row.other_clusters, row.p_holm < 0.001) == (5, 5, True)
-    assert list(compare.against_people(game)["against"]) == ["People (bots)"]
+    assert (row.arm, row.against, row.difference) == (cheaply, cheaply, -6)
+    assert (row.clusters, row.other_clusters, row.verdict) == (5, 5, "different")
+    assert list(compare.against_people(game)["against"]) == [cheaply]
 
 
 def test_a_model_stands_against_people_from_another_dataset(tmp_path):
@@ -148,6 +153,13 @@ def test_exclusions_invalid_replies_and_cost_are_counted(tmp_path):
 
 
 def test_a_pilot_says_how_many_groups_a_difference_needs(tmp_path):
-    [row] = compare.groups_needed(measured(tmp_path, seats("m", [8, 8, 10, 12, 12])), [0.1]).itertuples()
-    assert (row.difference, row.sd, row.groups) == (1, approx(2), 64)  # the textbook's n for half an SD
-    assert row.groups_cautious > 120
+    def needed(name, amounts):
+        game = measured(tmp_path / name, seats("m", amounts))
+        game = replace(game, measures=[replace(game.measures[0], scale=None)])
+        return next(compare.groups_needed(game, [0.1]).itertuples())
+
+    small = needed("small", [8, 8, 10, 12, 12])
+    large = needed("large", 10 + 2 * stats.zscore(np.arange(400), ddof=1))
+    assert (small.difference, small.sd, large.sd) == (1, approx(2), approx(2))
+    assert large.groups in (64, 65)  # the textbook's n for half an SD
+    assert large.groups < small.groups < small.groups_cautious

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import special, stats
-from statsmodels.stats.power import TTestIndPower
 
 from data_export.analysis import distance, flipvote, inference
 
@@ -82,21 +81,6 @@ def test_differences_reject_about_five_per_cent_where_a_naive_test_does_not(desi
 def test_intervals_cover_the_truth():
     table = inference.estimates(sides(8, 1)[0], ["study"])
     assert 0.93 < ((table["low"] < 0.5) & (table["high"] > 0.5)).mean() < 0.97
-
-
-def test_the_groups_that_a_pilot_asks_for_find_the_difference():
-    pilot = inference.estimates(sides(30, 1)[0], ["study"])
-    difference = inference.differences(*sides(30, 30, shift=0.8), ["study"])["difference"].mean()
-    [groups] = inference.groups_needed(pd.Series([pilot["se"].mean() * np.sqrt(30)]), difference).astype(int)
-    assert (inference.differences(*sides(groups, groups, shift=0.8), ["study"])["p"] < 0.05).mean() == approx(
-        0.8, abs=0.05
-    )
-
-
-@pytest.mark.parametrize("effect", [0.2, 0.5, 1.0])
-def test_groups_needed_agrees_with_statsmodels(effect):
-    exact = TTestIndPower().solve_power(effect, alpha=0.05, power=0.8)
-    assert inference.groups_needed(pd.Series([1.0]), effect)[0] == np.ceil(exact)
 
 
 def singles(values, start=0, **more):

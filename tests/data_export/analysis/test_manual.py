@@ -29,7 +29,7 @@ def test_the_examples_run_and_give_what_they_say(tmp_path, monkeypatch):
         exec(example, names)
         for frame, columns in re.findall(r"^(\w+) = .*# (arm, .*)", example, re.MULTILINE):
             assert set(columns.split(", ")) <= set(names[frame])
-    assert list(names["verdicts"]["like_people"]) == ["differs"]
+    assert list(names["verdicts"]["like_people"]) == ["different"]
     assert names["needed"]["groups"].notna().any()
     assert (names["decisions"]["estimate"].item(), names["company"]["difference"].item()) == (9, approx(-6))
     assert list(names["curve"]["estimate"]) == [1, 0.5]

@@ -163,7 +163,7 @@ def test_the_hypotheses_find_what_was_planted(persona_games):
     verdicts = table[table["game"] != "dictator"].groupby("hypothesis")["verdict"].agg(set)
     assert len(verdicts) == 10
     assert all(verdicts[name] == {"supported"} for name in ("H2", "H3", "H4", "H9"))
-    assert verdicts["H5"] == {"no difference found"}
+    assert verdicts["H5"] == {"supported"}  # the models are equivalent
     contradicted = table[(table["verdict"] == "contradicted")]
     assert set(contradicted["contrast"]) == {"always_defect − always_cooperate, altruistic personas"}
 

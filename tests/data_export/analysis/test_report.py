@@ -50,14 +50,14 @@ def demo(tmp_path_factory):
 
 def test_three_seats_get_findings_and_figures_but_no_p_value_or_code(demo):
     link, index = demo
-    assert "Too few matching groups" in text(index, ".findings")
+    assert "too few independent groups" in text(index, ".findings")
     assert f"{MODEL}, a test server" in text(index, ".notice")
-    assert not re.search(r"p\s[=<>]|uncorrected|\bnan\b|<NA>|None\b(?! is given)", text(index, "p, li, td"))
-    for path in (index.parent / "tables").iterdir():
+    assert not re.search(r"p\s[=<>]|\bnan\b|<NA>|None\b", text(index, "p, li, td"))
+    for path in index.parent.glob("tables/*.csv"):
         assert not any(row.get("p") for row in table(index, path.stem))
-    assert len(page(index).css("img")) == len(list((index.parent / "figures").iterdir())) == 3
+    assert len(page(index).css("img")) == len(list(index.parent.glob("figures/*.svg"))) == 3
     code = link.rstrip("/").rpartition("/")[2]
-    assert not any(code in path.read_text("utf-8") for path in index.parent.rglob("*.*"))
+    assert not any(code.encode() in path.read_bytes() for path in index.parent.rglob("*.*"))
     assert f"served as {MODEL}" in text(index, "#methods-text")
 
 
@@ -116,7 +116,7 @@ def test_each_dataset_has_its_own_rows_and_findings(tmp_path):
         "The rules picked by m (pilot) differ from the lab's.",
         "over 18 of the 72 cells",
         "m (pilot) is more accurate than people are.",
-        "Too few matching groups to say whether the rules picked by the people (class) differ",
+        "undecided whether there is a difference between the people (class) and the 2021 lab",
     ):
         assert sentence in text(index, ".findings")
 
@@ -130,8 +130,8 @@ def test_real_two_player_runs_get_their_sections_and_the_same_files_twice(tmp_pa
         }
         seatlab.run(study, tmp_path / config, quiet=True)
     first, second = (write_report([tmp_path / "pd", tmp_path / "ultimatum"], tmp_path / out) for out in "ab")
-    assert "Cooperation: 100.0% for script tit_for_tat (pd)" in text(first, ".findings")
-    assert "Offer, % of the pie: 50.00 for script fair (ultimatum)" in text(first, ".findings")
+    assert "Cooperation: 100.0% for script tit_for_tat." in text(first, ".findings")
+    assert "Offer, % of the pie: 50.00 for script fair." in text(first, ".findings")
     assert "Cost" not in text(first, "h2")
     assert first.read_bytes() == second.read_bytes()
 
@@ -142,7 +142,7 @@ def test_text_from_seats_stays_text_everywhere(tmp_path, browser):
     index = write_report(made.write(tmp_path / "data", "own_app", [row], calls), tmp_path / "report")
     drawn = "".join(ElementTree.parse(index.parent / "figures/app_own_app_measures.svg").getroot().itertext())
     assert "$\\frac{$" in drawn
-    for path in (index.parent / "tables").iterdir():
+    for path in index.parent.glob("tables/*.csv"):
         with path.open(encoding="utf-8", newline="") as file:
             assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
     view = browser.new_page()
@@ -180,7 +180,7 @@ def test_a_joined_session_is_one_cluster_and_its_apps_name_is_no_path(tmp_path):
                 )
             dataset.add_call(made.call("joined", number))
     index = write_report(tmp_path / "joined", tmp_path / "report")
-    assert text(index, ".findings").count("give: 3.50 for m. ") == 2
+    assert text(index, ".findings").count("Give: 3.50 for m. ") == 2
     assert "6 decisions in 1 independent group." in text(index, ".findings")
     assert "another oTree server" in text(index, "#methods-text")
     assert table(index, "app_2_measures")[0]["low"] == ""
@@ -199,8 +199,8 @@ def test_extra_models_and_participant_fields_are_not_taken_for_rounds_or_a_quiz(
         dataset.declare("shop_rounds", extra_columns(trade))
         dataset.add("shop_rounds", seat | {"after_fallback": True})
     index = write_report(tmp_path / "data", tmp_path / "report")
-    assert "quiz_1: 3.00 for m." in text(index, ".findings")
-    assert "No quiz" in text(index, "#app_shop")
+    assert "Quiz 1: 3.00 for m." in text(index, ".findings")
+    assert "Quiz, right" not in text(index, "#app_shop")
     assert table(index, "quality")[0]["after_fallback"] == "0"
     assert "does not analyse shop_rounds.csv: 1 row" in " ".join(text(index, "#quality").split())
 

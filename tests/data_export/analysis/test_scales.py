@@ -111,14 +111,14 @@ def test_a_model_stands_against_people_who_got_its_instrument_and_format():
     people = {"arm": "People", "seat_kind": "human", "instrument": "i", "label_style": "words"}
     model = people | {"arm": "m", "seat_kind": "llm"}
     given = scored(
-        ([2, 3, 2, 3], people),
+        ([2, 3, 2, 3] * 2, people),
         ([1, 1], people | {"instrument": "another"}),
-        ([4, 5, 4, 5], model),
+        ([4, 5, 4, 5] * 2, model),
         ([1, 1], model | {"label_style": "digits"}),
         ([1, 1], model | {"steering": "low_calm"}),
     )
     [row] = scales_effects.against_people(given).itertuples()
-    assert (row.arm, row.difference, row.n, row.other_n, row.p < 0.01) == ("m", 2, 4, 4, True)
+    assert (row.arm, row.difference, row.n, row.other_n, row.p < 0.01) == ("m", 2, 8, 8, True)
 
 
 def test_a_drift_lowers_the_icc_but_not_r():

@@ -140,11 +140,13 @@ def test_the_report_finds_the_planted_shift_and_no_other_effect(slices):
     folder, data = slices
     index = seatlab.report(*(folder / name for name in data), out=folder / "report")
     found = text(index, ".findings")
-    assert re.search(r"None of \d+ comparisons by factor level", found)
-    assert re.search(r"The largest is \+[12]\.\d\d on openness with high_openness", found)
+    assert re.search(
+        r"comparisons by factor level and subscale, (\d+ \w+ (equivalent|undecided)( and )?)+\.", found
+    )
+    assert re.search(r"The clearest is \+[12]\.\d\d on openness with high_openness", found)
     assert "(ICC) is 1.00" in found  # the server answers the same request in the same way
     assert "not validated" in text(index, "#scales .intro")
-    assert "opening turns" in text(index, "#methods-text")
+    assert "Opening turns" in text(index, "#methods-text")
     assert not re.search(r"\bnan\b|<NA>", text(index, "p, li, td"))
     titles = [image.attributes["alt"] for image in page(index).css("#scales img")]
     assert titles == ["Map of profiles", "Each factor's effect, largest first", "Steering"]
