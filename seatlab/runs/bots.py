@@ -45,8 +45,8 @@ class Bots:
 
     async def play(self, session: StoredSession, seat: StoredSeat, *, attended: bool) -> None:
         """Play one seat to its end. `attended`: people are in the session."""
-        spec = Seat.model_validate(session.replacement if seat.replaced_why else seat.spec)
-        apps, seed = [entry["app"] for entry in session.layout], f"{session.seed}/{seat.number}"
+        spec = session.sitter(seat)
+        apps, seed = session.apps, f"{session.seed}/{seat.number}"
         clock = Clock() if self._host.keeps_deadlines else self._pilot_clock(session, apps).seat(seat.number)
         tells_time = not clock.is_real and pilot_time.applies_to(apps)
         transport = EmbeddedTransport(self._host, seat, spec.templates, clock, tells_time=tells_time)

@@ -24,6 +24,7 @@ from seatlab.runs.volumes import Measured, ModelSeats, Volume, measure
 from seatlab.storage import snapshot
 from seatlab.storage.export import imbalances_of
 from seatlab.storage.folder import Folder
+from seatlab.storage.stored import StoredSession
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
 
@@ -191,13 +192,12 @@ async def estimate(study: Study, out: Folder | None = None) -> Estimate:
 async def _imbalances(study: Study, host: Host) -> list[str]:
     """Those of the sessions that a server would open. Without a seed, each lab folder draws its own."""
     attended = ((cell, number) for cell, number in study.sessions() if cell.people and "seed" in study.data)
-    created: set[int] = set()
+    created: list[StoredSession] = []
     async with host.turn():
         for cell, number in itertools.islice(attended, _MOST_CREATED):
-            plan = replace(cell.plan(number), name=f"balance {len(created)}")
-            created.add(stored_sessions.create(host, plan).id)
-        rows = host.execute(snapshot.sessions_of(host.folder_id))
-        return imbalances_of(row for row in rows if row.id in created)
+            session = stored_sessions.create(host, replace(cell.plan(number), name=f"balance {len(created)}"))
+            created.append(snapshot.session_with_id(host.connection, session.id))
+    return imbalances_of(created)
 
 
 def _about_browser(study: Study, rehearsals: list[Rehearsal]) -> list[str]:

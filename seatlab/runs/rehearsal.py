@@ -31,6 +31,7 @@ from seatlab.runs.bots import Bots
 from seatlab.storage import snapshot
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
+from seatlab.storage.stored import StoredSeat, StoredSession
 from seatlab.study.agents import RECORDED
 from seatlab.study.design import Cell
 
@@ -133,9 +134,7 @@ async def _play(
     async with host.turn():
         with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
             created = sessions.create(host, plan)
-        [session] = [
-            row for row in host.execute(snapshot.sessions_of(host.folder_id)) if row.id == created.id
-        ]
+        session = snapshot.session_with_id(host.connection, created.id)
         seats = snapshot.seats_of(host.connection, session.id)
         for participant in created.get_participants():
             participant.initialize(None)
@@ -149,7 +148,7 @@ async def _play(
         is_script = seat.agent.startswith("scripted:") and seat.agent != RECORDED
         return seat_agents.agent_for(pool, seat, apps, seed, log) if is_script else _Consenting(seed)
 
-    def note(session: Any, seat: Any, event: Accepted | Failure) -> None:
+    def note(session: StoredSession, seat: StoredSeat, event: Accepted | Failure) -> None:
         if isinstance(event, Failure):
             agent = plan.seats[seat.number - 1].agent
             if agent.startswith("scripted:") and agent not in ("scripted:random", RECORDED):

@@ -67,11 +67,6 @@ _VISITS = (
 )
 
 
-def sessions_of(folder_id: str) -> Any:
-    ours = (_session.folder == folder_id) & (_session.id == _otree.id)
-    return sa.select([store.sessions, _otree.code]).where(ours).order_by(_session.place, _session.id)
-
-
 @functools.cache
 def _sessions_where(*conditions: Any) -> Any:
     return _SESSIONS.where(sa.and_(_IN_FOLDER, *conditions)).order_by(_session.place, _session.id)

@@ -23,10 +23,9 @@ from llm_bots.pages import mechanics
 from llm_bots.pages.browser.clock import Clock
 from llm_bots.transport import File, Form, Send, ServedPage
 from seatlab.bridge.embed import bot_sockets, pilot_time
-from seatlab.bridge.embed.asgi import Response, browse
+from seatlab.bridge.embed.asgi import TIMEOUT_FORM, Response, browse
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host, Origin
-from seatlab.bridge.fixes.timeouts import TIMEOUT_FORM
 from seatlab.errors import describe
 from seatlab.storage.stored import StoredSeat
 
