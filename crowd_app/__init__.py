@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
@@ -11,13 +12,15 @@ from seatlab.kit.groups import chart, numbers
 from seatlab.kit.groups import game as groups
 from seatlab.kit.questions import Choice, WholeNumber
 
-from .rules import Game, Move, Outcome
+from .rules import PUNISH_FIELDS, Game, Move, Outcome
 from .settings import Settings as Settings
 from .voice import Voice, voice
 
 doc = __doc__
 SEAT_FIELDS = quiz.SEAT_FIELDS
-INTERNAL_FIELDS = groups.INTERNAL_FIELDS
+INTERNAL_FIELDS = [*groups.INTERNAL_FIELDS, "punishment_timed_out"]
+_TARGETS = list(enumerate(PUNISH_FIELDS, 1))
+_PUNISH = "Deduction points that this seat assigned to position {}. Only with punishment."
 
 
 class C(BaseConstants):
@@ -37,7 +40,13 @@ class Group(BaseGroup):
         return players[0].settings.rules.play(moves)
 
 
-class Player(groups.GroupPlayer):
+class PunishFields:
+    """One for each position in a group."""
+
+    locals().update({name: fields.shared(models.IntegerField, _PUNISH.format(n)) for n, name in _TARGETS})
+
+
+class Player(groups.GroupPlayer, PunishFields):
     game = models.StringField(doc="The game that was played, such as guess or auction.")
     valuation = models.IntegerField(doc="The seat's private value in this round. Only in the auction.")
     tie_rank = models.IntegerField(
@@ -51,6 +60,11 @@ class Player(groups.GroupPlayer):
         "claims or of contributions, the number of costly dishes, or the price."
     )
     won = models.BooleanField(doc="1 if the seat won, be it with a default. Only in guess and auction.")
+    payoff_before_punishment = fields.exact_field("The payoff of the first stage. Only with punishment.")
+    punishment_received = models.IntegerField(
+        doc="Deduction points that the others assigned to this seat. Only with punishment."
+    )
+    punishment_timed_out = models.BooleanField(doc="1 if time ran out, so that the seat assigned no points.")
 
     @property
     def say(self) -> Voice:
@@ -59,21 +73,48 @@ class Player(groups.GroupPlayer):
     def value(self) -> int:
         return self.field_maybe_none("valuation") or 0
 
+    def punishes(self) -> bool:
+        return self.playing and self.settings.rules.second_stage() is not None
+
+    def assigned_to(self, position: int) -> int:
+        return self.field_maybe_none(PUNISH_FIELDS[position - 1]) or 0
+
+    def assigned(self) -> int:
+        return sum(self.assigned_to(position) for position, _ in _TARGETS)
+
     def known_result(self, rules: Game) -> Decimal | None:
         return Decimal(self.group_result) if rules.informs(self.action) else None
 
-    def summary(self, say: Voice) -> dict[str, object]:
-        """A settled round, by label. The payoff comes last."""
+    def first_stage(self, say: Voice) -> dict[str, object]:
+        """By label, as is `settlement`."""
         t, result, valuation = say.t, self.known_result(say.game), self.field_maybe_none("valuation")
         return {
             **({} if valuation is None else {t("valuation"): valuation}),
             say("action"): say.action(self.action),
             say("result"): t("unknown") if result is None else numbers.number(t, result),
-            t("payoff"): numbers.points(t, self.payoff),
         }
 
+    def settlement(self, say: Voice) -> dict[str, object]:
+        rows: dict[str, object] = {}
+        if say.game.second_stage():
+            rows = {say("punish.assigned"): self.assigned(), say("punish.received"): self.punishment_received}
+        return rows | {say.t("payoff"): numbers.points(say.t, self.payoff)}
+
+    def punishment_notices(self) -> markup.Markup:
+        """Nobody must take a timeout for mercy."""
+        others = sum(other.punishment_timed_out for other in self.get_others_in_group())
+        own = markup.notice(self.say("punish.own_timeout")) if self.punishment_timed_out else ""
+        return markup.join(own, markup.notice(self.say("punish.timeouts", count=others)) if others else "")
+
+    def everybody(self) -> list[tuple[str, str, str]]:
+        """The payoffs are those before any punishment, since the final ones would show who punished."""
+        t, say, players = self.t, self.say, self.group.get_players()
+        names = [t("you" if each == self else "other", position=each.id_in_group) for each in players]
+        payoffs = [numbers.number(t, payoff) for payoff in self.group.outcome().payoffs]
+        return list(zip(names, [say.action(each.action) for each in players], payoffs, strict=True))
+
     def vars_for_templates(self) -> dict[str, Any]:
-        return {"say": self.say, "rounds": self.settings.rounds}
+        return {"say": self.say}
 
     def quiz_items(self) -> list[quiz.QuizItem]:
         return self.say.quiz_items()
@@ -83,8 +124,9 @@ class Player(groups.GroupPlayer):
 
     def history(self, rounds: Sequence["Player"]) -> markup.Markup:
         say, t = self.say, self.t
-        head = [t("kit.pairs.history.round"), *rounds[0].summary(say)]
-        rows = [(each.round_number, *each.summary(say).values()) for each in rounds]
+        summaries = {each.round_number: each.first_stage(say) | each.settlement(say) for each in rounds}
+        head = [t("kit.pairs.history.round"), *summaries[1]]
+        rows = [(number, *summary.values()) for number, summary in summaries.items()]
         results = {each.round_number: each.known_result(say.game) for each in rounds}
         bars = chart.bars(t, results, marked=len(rounds), limit=say.game.limit())
         figure = markup.Markup("<figure><figcaption>{}</figcaption>{}</figure>").format(say("chart"), bars)
@@ -106,7 +148,8 @@ class Player(groups.GroupPlayer):
 
     def memory(self, rules: Game) -> dict[str, Any]:
         result = self.known_result(rules)
-        return {
+        received = {"punishment_received": self.punishment_received} if rules.second_stage() else {}
+        return received | {
             "action": self.action,
             "group_result": None if result is None else money.json_number(result),
             "payoff": money.json_number(Decimal(self.payoff)),
@@ -128,6 +171,13 @@ def draw_values(game: Game, seed: int, round_number: int, group: int) -> list[tu
     generator = draws.rng(seed, "valuations", round_number, group)
     values = game.valuations(generator)
     return list(zip(values, generator.sample(range(1, len(values) + 1), len(values)), strict=True))
+
+
+def settle_round(players: list[Player], payoffs: Sequence[Fraction | int]) -> None:
+    for player, payoff in zip(players, payoffs, strict=True):
+        player.pay(payoff)
+    if players[0].round_number < players[0].settings.rounds:
+        groups.go_on(players)
 
 
 class Instructions(flow.InstructionsPage):
@@ -159,9 +209,59 @@ class WaitForGroup(flow.RoundWaitPage):
         for place, player in enumerate(players):
             player.group_result = money.Money(groups.stored(outcome.result))
             player.won = outcome.won[place] if outcome.won else None
-            player.pay(outcome.payoffs[place])
-        if group.round_number < players[0].settings.rounds:
-            groups.go_on(players)
+            if player.punishes():
+                player.payoff_before_punishment = money.Money(groups.stored(outcome.payoffs[place]))
+        if not players[0].punishes():
+            settle_round(players, outcome.payoffs)
+
+
+class Punish(flow.QuestionPage):
+    """No MovePage: when time runs out, nobody is to be punished by lot."""
+
+    only_with = "punishment"
+    step = "punish_step"
+    timeout_flag = "punishment_timed_out"
+    form_fields = PUNISH_FIELDS
+
+    @staticmethod
+    def is_displayed(player: Player) -> bool:
+        return player.punishes()
+
+    @staticmethod
+    def questions(player: Player) -> list[WholeNumber]:
+        say, limit = player.say, player.settings.rules.second_stage().limit
+        return [
+            WholeNumber(
+                field=PUNISH_FIELDS[other.id_in_group - 1],
+                label=say("punish.question", position=other.id_in_group, action=other.action),
+                minimum=0,
+                maximum=limit,
+            )
+            for other in player.get_others_in_group()
+        ]
+
+    @staticmethod
+    def js_vars(player: Player) -> dict[str, Any]:
+        return player.state() | {"actions": [each.action for each in player.group.get_players()]}
+
+    @classmethod
+    def before_next_page(cls, player: Player, timeout_happened: bool) -> None:
+        super().before_next_page(player, timeout_happened)
+        player.punishment_timed_out = timeout_happened
+
+
+class WaitForPunishment(flow.RoundWaitPage):
+    only_with = "punishment"
+    is_displayed = staticmethod(Punish.is_displayed)
+
+    @staticmethod
+    def after_all_players_arrive(group: Group) -> None:
+        players = group.get_players()
+        stage, payoffs = players[0].settings.rules.second_stage(), []
+        for player, before in zip(players, group.outcome().payoffs, strict=True):
+            player.punishment_received = sum(each.assigned_to(player.id_in_group) for each in players)
+            payoffs.append(stage.payoff(before, player.assigned(), player.punishment_received))
+        settle_round(players, payoffs)
 
 
 class Results(flow.ResultsPage):
@@ -170,21 +270,15 @@ class Results(flow.ResultsPage):
         say, t, outcome = player.say, player.t, player.group.outcome()
         informed = say.game.informs(player.action)
         verdict = ("won" if player.won else "lost") if outcome.won else outcome.verdict
-        *known, payoff = player.summary(say).items()
-        rows = [*known, *(say.fact(*fact) for fact in outcome.facts.items() if informed), payoff]
+        rows = list(player.first_stage(say).items())
+        rows += [say.fact(*fact) for fact in outcome.facts.items() if informed]
+        if player.punishes():
+            rows.append((say("punish.before"), numbers.points(t, player.payoff_before_punishment)))
+        rows += player.settlement(say).items()
         if player.settings.rounds > 1:
             rows.append((t("kit.pairs.total"), numbers.points(t, player.points_so_far)))
-        everybody = [
-            (
-                t("you" if each == player else "other", position=each.id_in_group),
-                say.action(each.action),
-                numbers.number(t, each.payoff),
-            )
-            for each in player.group.get_players()
-            if say.game.open_actions
-        ]
         told = say(f"verdict.{verdict}") if verdict and informed else ""
-        return {"verdict": told, "facts": markup.facts(rows), "everybody": everybody}
+        return {"verdict": told, "facts": markup.facts(rows)}
 
 
-page_sequence = [Instructions, *quiz.PAGES, Decide, WaitForGroup, Results]
+page_sequence = [Instructions, *quiz.PAGES, Decide, WaitForGroup, Punish, WaitForPunishment, Results]

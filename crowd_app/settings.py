@@ -30,6 +30,9 @@ class CrowdSettings(GroupSettings):
     def can_lose(self) -> bool:
         return self.rules.worst_payoff() < 0
 
+    def forgives_losses(self) -> bool:
+        return self.rules.second_stage() is not None
+
     def rounds_needed(self, seed: int) -> int:
         return self.rounds
 

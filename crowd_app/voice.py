@@ -9,7 +9,7 @@ from seatlab.kit.markup import Markup, join
 from seatlab.kit.quiz import QuizItem, amount_item
 from seatlab.kit.wording import Texts
 
-from .rules import Move
+from .rules._game import Exact, Move, Punishment
 from .settings import CrowdSettings
 
 
@@ -35,22 +35,34 @@ class Voice:
         return self(f"fact.{key}"), written
 
     def quiz_items(self) -> list[QuizItem]:
-        return [self._quiz_item(own, other) for own, other in self.game.examples()]
+        examples = self.game.examples()
+        items = [self._quiz_item(own, other) for own, other in examples]
+        stage = self.game.second_stage()
+        return [*items[:2], self._punishment_item(stage, *examples[0])] if stage else items
+
+    def _play(self, own: Move, other: Move) -> tuple[Markup, Sequence[Exact]]:
+        """An example in words, and its payoffs."""
+        actions = {"own": self.action(own.action), "others": self.action(other.action)}
+        outcome = self.game.play([own, *[other] * (self.game.players - 1)])
+        return self("quiz", **actions, valuation=own.valuation), outcome.payoffs
 
     def _quiz_item(self, own: Move, other: Move) -> QuizItem:
-        right, others, *_ = self.game.play([own, *[other] * (self.game.players - 1)]).payoffs
-        tempting = [
-            others,
-            own.valuation - own.action if own.valuation else 0,
-            own.action,
-            right + 5,
-            right + 10,
-        ]
-        case = self(
-            "quiz", own=self.action(own.action), others=self.action(other.action), valuation=own.valuation
-        )
-        question, write = join(case, " ", self.t("quiz")), partial(points, self.t)
-        return amount_item(question, self("hint"), rounded(right), map(rounded, tempting), write)
+        case, (right, others, *_) = self._play(own, other)
+        if self.game.second_stage():
+            case = join(case, " ", self("punish.quiz_none"))
+        margin = own.valuation - own.action if own.valuation else 0
+        return self._ask(case, self("hint"), right, [others, margin, own.action])
+
+    def _punishment_item(self, stage: Punishment, own: Move, other: Move) -> QuizItem:
+        case, (before, *_) = self._play(own, other)
+        assigned, received = 1, min(2, stage.limit)
+        case = join(case, " ", self("punish.quiz", assigned=assigned, received=received))
+        tempting = [before, stage.payoff(before, 0, received), stage.payoff(before, received, assigned)]
+        return self._ask(case, self("punish.hint"), stage.payoff(before, assigned, received), tempting)
+
+    def _ask(self, case: Markup, hint: Markup, right: Exact, tempting: Sequence[Exact]) -> QuizItem:
+        question, wrong = join(case, " ", self.t("quiz")), map(rounded, [*tempting, right + 5, right + 10])
+        return amount_item(question, hint, rounded(right), wrong, partial(points, self.t))
 
 
 voice = lru_cache(maxsize=256)(Voice)

@@ -67,8 +67,7 @@ class Player(game.GroupPlayer, PlanFields):
 
     def vars_for_templates(self) -> dict[str, Any]:
         pirates = self.settings.players - self.round_number + 1
-        own = {"position": self.id_in_group, "pirates": pirates, "needed": rules.votes_needed(pirates)}
-        return own | {"players": self.settings.players, "gold": self.settings.gold}
+        return {"position": self.id_in_group, "pirates": pirates, "needed": rules.votes_needed(pirates)}
 
     def quiz_items(self) -> list[quiz.QuizItem]:
         t, players = self.t, self.settings.players

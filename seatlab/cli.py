@@ -266,15 +266,21 @@ def report(folder: Path, /, *more: Path, out: Path) -> None:
 
 
 @app.command(sort_key=2)
-def init(folder: Path, /) -> None:
-    """Make a lab folder with settings, example studies and generated secrets.
+def init(folder: Path, /, *, game: str | None = None, name: str | None = None) -> None:
+    """Make a lab folder with settings, example studies and generated secrets, or copy a game into one.
 
     Example: `seatlab init my-lab`
 
     Args:
-        folder: A new folder.
+        folder: A new folder. With --game, it may be a lab folder already.
+        game: A built-in config whose app is copied, for you to edit.
+        name: The copy's config and study. Its app is NAME_app. The default is my_GAME.
     """
-    print(f"Made {seatlab.init(folder)}. In it, try: seatlab run studies/scripted.toml --out runs/scripted")
+    from seatlab.starter import copy_name
+
+    made, study = seatlab.init(folder, game, name), copy_name(game, name) if game else "scripted"
+    where = f"{made / study}_app. In {made.name}" if game else f"{made}. In it"
+    print(f"Made {where}, try: seatlab run studies/{study}.toml --out runs/{study}")
 
 
 @app.command(sort_key=10)

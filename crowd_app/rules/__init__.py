@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+from ._game import PUNISH_FIELDS as PUNISH_FIELDS
 from ._game import Game as Game
 from ._game import Move as Move
 from ._game import Outcome as Outcome

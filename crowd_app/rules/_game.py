@@ -36,6 +36,18 @@ class Outcome(NamedTuple):
     won: Sequence[bool] | None = None  # in a game with winners; the verdict is then "won" or "lost"
 
 
+class Punishment(NamedTuple):
+    """A second stage in which seats pay to lower each other's payoffs (Fehr and Gächter 2002)."""
+
+    cost: int  # of a deduction point, to the seat that assigns it
+    impact: int  # of a deduction point, on the seat that gets it
+    limit: int  # the most points for one other seat
+
+    def payoff(self, before: Exact, assigned: int, received: int) -> Exact:
+        return before - self.cost * assigned - self.impact * received
+
+
+PUNISH_FIELDS = [f"punish_{position}" for position in range(1, 11)]  # by the position that gets the points
 Rounds = Sequence[Sequence[Move]]
 Scores = tuple[Exact, Exact]  # as in GAMA-Bench's published tables, and as its authors scored later
 
@@ -88,6 +100,10 @@ class Game(BaseModel):
     def informs(self, action: int) -> bool:
         """Whether a seat that acted like this learns more than its own payoff."""
         return True
+
+    def second_stage(self) -> Punishment | None:
+        """Needs `open_actions`, and a setting named `punishment` that turns it on."""
+        return None
 
     def worst_payoff(self) -> Exact:
         """In one round, where that can be negative."""

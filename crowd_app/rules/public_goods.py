@@ -1,8 +1,24 @@
-"""A linear public goods game, with a fresh endowment in every round."""
+"""A linear public goods game, with a fresh endowment in every round, and perhaps costly punishment."""
 
 from collections.abc import Sequence
+from typing import Self
 
-from ._game import Game, Move, Outcome, Positive, Ratio, Rounds, Scores, mean_action, total
+from pydantic import model_validator
+
+from ._game import (
+    PUNISH_FIELDS,
+    Count,
+    Game,
+    Move,
+    Outcome,
+    Positive,
+    Punishment,
+    Ratio,
+    Rounds,
+    Scores,
+    mean_action,
+    total,
+)
 
 
 class Rules(Game):
@@ -10,6 +26,20 @@ class Rules(Game):
 
     endowment: Positive
     multiplier: Ratio
+    punishment: bool = False
+    punishment_cost: Count = 1
+    punishment_impact: Positive = 3
+    punishment_limit: Positive = 10
+
+    @model_validator(mode="after")
+    def _has_a_field_for_everybody(self) -> Self:
+        if self.punishment and self.players > len(PUNISH_FIELDS):
+            raise ValueError(f"With punishment, a group has at most {len(PUNISH_FIELDS)} players.")
+        return self
+
+    def second_stage(self) -> Punishment | None:
+        stage = Punishment(self.punishment_cost, self.punishment_impact, self.punishment_limit)
+        return stage if self.punishment else None
 
     def bounds(self, valuation: int) -> tuple[int, int]:
         return 0, self.endowment
@@ -27,6 +57,8 @@ class Rules(Game):
     def equilibrium(self, position: int, valuation: int) -> int:
         return self.endowment if self.multiplier > self.players else 0
 
-    def scores(self, rounds: Rounds) -> Scores:
+    def scores(self, rounds: Rounds) -> Scores | None:
+        if self.punishment:
+            return None
         given = 100 * mean_action(rounds) / self.endowment
         return given if self.multiplier > 1 else 100 - given, 100 - given

@@ -74,7 +74,7 @@ class GamePage(WordedPage):
     def frame(self) -> dict[str, Any]:
         player = self.player
         parts = {"rules": f"{app_of(player)}/rules.html", "reference": f"{TEMPLATES}/reference.html"}
-        return super().frame() | parts | player.frame() | player.vars_for_templates()
+        return vars(player.settings) | super().frame() | parts | player.frame() | player.vars_for_templates()
 
 
 class InstructionsPage(GamePage):

@@ -30,7 +30,7 @@ _ACTIONS = {"stay": 0, "go": 1, "cheap": 0, "costly": 1, "expensive": 1}
 
 
 def settings(config, **changes):
-    return read(import_module(APPS[config]).Settings, CONFIGS[config] | changes)
+    return read(import_module(APPS[config]).Settings, CONFIGS[config] | {"currency": "EUR"} | changes)
 
 
 def play(out, config, seats, **changes):

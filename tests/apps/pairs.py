@@ -1,10 +1,10 @@
 """Settings and short runs of the two-player games."""
 
+from importlib import import_module
+
 import seatlab
-from pd_app import Settings as TwoByTwo
 from seatlab.kit.settings import read
 from seatlab.project import SESSION_CONFIG_DEFAULTS, SESSION_CONFIGS
-from split_app import Settings as Split
 from tests.support.lab import table
 
 CONFIGS = {config["name"]: config for config in SESSION_CONFIGS}
@@ -16,7 +16,7 @@ def app_of(config):
 
 
 def settings(config="pd", **changes):
-    kind = TwoByTwo if app_of(config) == "pd_app" else Split
+    kind = import_module(app_of(config)).Settings
     return read(kind, SESSION_CONFIG_DEFAULTS | CONFIGS[config] | changes)
 
 

@@ -32,7 +32,7 @@ def click_through(page, link):
             page.locator(".otree-btn-next").click()
 
 
-@pytest.mark.parametrize("config", GAMES)
+@pytest.mark.parametrize("config", [*GAMES, "trust"])
 def test_a_person_plays_against_a_model_and_against_a_script(config, browser, tmp_path):
     script = "scripted:tit_for_tat" if app_of(config) == "pd_app" else "scripted:fair"
     rounds = min(settings(config).rounds, 2)

@@ -64,6 +64,15 @@ def test_a_stopping_rule_gets_the_rounds_that_were_drawn(server):
     assert "locked" not in server.log.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("punishment", "pages"), [(False, 8), (True, 10)])
+def test_only_a_session_with_punishment_has_its_pages(punishment, pages, server):
+    changes = {"players": 2, "rounds": 2, "quiz": False, "punishment": punishment}
+    people = list(map(Person, server.create_session("public_goods", 2, **changes).links))
+    play_together(people)
+    assert [page.path.split("/")[-2] for page in people[0].seen].count("Punish") == 2 * punishment
+    assert people[0].page.path.endswith(f"/Payment/{3 + 2 * pages + 1}")
+
+
 def test_a_claim_that_could_deceive_is_refused_here_too(server):
     with pytest.raises((HTTPError, ConnectionError)):
         server.create_session("pd", 2, pronoun="she")

@@ -241,7 +241,7 @@ def test_each_built_in_page_names_the_fields_that_it_can_ask_for():
     expected = {
         "consent_app": {"Consent": ["consent"]},
         "flipvote_app": practice | PAGES,
-        "crowd_app": {"Decide": ["action"]},
+        "crowd_app": {"Decide": ["action"], "Punish": [f"punish_{n + 1}" for n in range(10)]},
         "royale_app": {"Shoot": ["target"]},
         "pirate_app": {"Propose": [f"share_{n + 1}" for n in range(20)], "Vote": ["accept"]},
         "pd_app": {"Message": ["message"], "Choose": ["cooperate"]},

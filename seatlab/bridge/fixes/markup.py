@@ -19,7 +19,7 @@ from otree.views import abstract, cbv
 from seatlab.bridge import catalog
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.fixes import typed_text
-from seatlab.bridge.fixes.typed_text import Texts, Trace, Typed
+from seatlab.bridge.fixes.typed_text import Trace, Typed, TypedTexts
 from seatlab.storage import messages, store
 
 _MOST_SESSIONS = 4096
@@ -62,9 +62,9 @@ def install() -> None:
 
 
 @functools.lru_cache(maxsize=_MOST_SESSIONS)
-def _typed_in(session_id: int, code: str) -> Texts:
+def _typed_in(session_id: int, code: str) -> TypedTexts:
     """Begins with what the database holds. SQLite reuses ids, so the code tells sessions apart."""
-    host, texts = Host.current, Texts()
+    host, texts = Host.current, TypedTexts()
     visit, who, message = store.visits.c, Participant.__table__.c, messages.table.c
     answers = sa.select([visit.app, visit.owner, visit.answers]).where(visit.session_id == session_id)
     for app, owner, answered in host.execute(answers):
@@ -77,7 +77,7 @@ def _typed_in(session_id: int, code: str) -> Texts:
     return texts
 
 
-def _texts_of(participant: Any) -> Texts:
+def _texts_of(participant: Any) -> TypedTexts:
     return _typed_in(participant.session_id, participant._session_code)
 
 
@@ -137,7 +137,7 @@ def _admin_get(view: Any, request: Any, **path: Any) -> Any:
 
 
 @contextmanager
-def _tracing(texts: Texts) -> Iterator[Trace]:
+def _tracing(texts: TypedTexts) -> Iterator[Trace]:
     trace = Trace(texts)
     token = _trace.set(trace)
     try:

@@ -33,7 +33,7 @@ _TAG_NAME = re.compile(r"<(/?)(\w+)")
 _ELEMENT = re.compile(r"<(\w+)>[^<]+</\1>")
 
 
-class Texts:
+class TypedTexts:
     """What a session's participants have typed, as far as escaping would change it."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Texts:
 class Trace:
     """The typed texts that one request has read."""
 
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, texts: TypedTexts) -> None:
         self.texts = texts
         self.is_drawing = False
         self.read: set[str] = set()

@@ -40,6 +40,8 @@ class GroupPlayer(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
         why = t("kit.pairs.earned.all", total=points(t, total))
         if value:
             why += t("kit.pairs.point_value", value=t.money(value))
+        if value and total < 0 and self.settings.forgives_losses():
+            total, why = Decimal(0), why + t("kit.groups.no_loss")
         payment.settle(self, stored(payoff), owed=stored(Fraction(total * value)), explanation=why)
 
     def is_playing(self) -> bool:
@@ -78,7 +80,10 @@ def _instruction_parts(t: Texts, settings: GroupSettings) -> dict[str, Any]:
     timeouts, fee = t("kit.timeouts") if settings.timeout_seconds else "", t.money(settings.participation_fee)
     if settings.point_value:
         value = t("kit.pairs.point_value", value=t.money(settings.point_value))
-        pay = join(t("kit.groups.payment", fee=fee), t("losses") if settings.can_lose() else "", value)
+        losses = (
+            "kit.groups.no_loss" if settings.forgives_losses() else "losses" if settings.can_lose() else ""
+        )
+        pay = join(t("kit.groups.payment", fee=fee), t(losses) if losses else "", value)
     else:
         pay = t("kit.pairs.payment.fee_only", fee=fee) if settings.participation_fee else Markup()
     return {

@@ -22,6 +22,10 @@ class GroupSettings(GameSettings):
         """If so, the app's text `losses` says how they are paid."""
         return False
 
+    def forgives_losses(self) -> bool:
+        """Whether a total below zero is paid as zero, in a game whose losses no fee could cover."""
+        return False
+
     def group_size(self) -> int:
         return self.players
 

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
+
+CASES = sorted(path.stem for path in Path(__file__).with_name("cases").glob("*.py"))
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Case:
     reveals: Sequence[str]  # the pages on which a seat first learns something of others' decisions
     secrets: Sequence[Secret]
     banned: Sequence[str]  # patterns for internal names, beyond the names of the app, its pages and fields
+    config: str = ""  # for a further case of a config, whose file has another name
     eliminates: bool = False  # decisions settle who has which rounds
     # For a page whose numbers must fit together: turns any numbers within their bounds into ones that do.
     fit: Callable[[list[int]], list[int]] = list

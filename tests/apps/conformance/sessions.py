@@ -85,7 +85,7 @@ class Sessions:
         others = self._seat("others", _Extreme(others_pick)) | {"count": self.case.seats - 1}
         own = self._seat("watcher", watcher) | {"position": position}
         seats = [own, others | {"settings": secret.settings}]
-        with mock.patch("llm_bots.seat.read_page", reading), secret.patch():
+        with mock.patch("llm_bots.seat.plain_visit.read_page", reading), secret.patch():
             self._run(seats, lab={"disclosure": "exact"})
         code = next(page.path.split("/")[2] for page, result in read if result.screen is watcher.last_screen)
         return [(r.screen.page, _without_codes(page.html, code)) for page, r in read if code in page.path]
@@ -113,7 +113,11 @@ class Sessions:
         return {"agent": f"python:conformance_{name}"}
 
     def _study(self, seats, **settings):
-        return {"config": self.config, "settings": {**self.case.settings, **settings}, "seats": seats}
+        return {
+            "config": self.case.config or self.config,
+            "settings": {**self.case.settings, **settings},
+            "seats": seats,
+        }
 
     def _fresh_folder(self):
         self._count += 1

@@ -19,6 +19,7 @@ import data_export
 from data_export.analysis import gama
 from data_export.dataset.columns import PAYOFF, ROUNDS
 from seatlab.project import SESSION_CONFIGS
+from tests.apps.conformance.case import CASES
 from tests.apps.conformance.sessions import Sessions
 from tests.support.lab import calls, table
 
@@ -31,7 +32,9 @@ def sessions_of(tmp_path_factory):
     return cache(lambda config: Sessions(config, tmp_path_factory.mktemp(config)))
 
 
-@pytest.fixture(scope="module", params=[config["name"] for config in SESSION_CONFIGS])
+@pytest.fixture(
+    scope="module", params=list(dict.fromkeys([*(each["name"] for each in SESSION_CONFIGS), *CASES]))
+)
 def game(request, sessions_of):
     return sessions_of(request.param)
 
