@@ -7,7 +7,7 @@ from math import ceil, floor
 from typing import Any
 
 from llm_bots.chat import ReplyMode
-from llm_bots.prompts.frame import Frame, paragraphs
+from llm_bots.prompts.frame import Frame
 from llm_bots.prompts.replies import InvalidReply, answer_keys
 from llm_bots.screen import Option, Question
 from llm_bots.settings import ModelSettings
@@ -30,12 +30,14 @@ class ReplyForm:
         options = tuple(Option(self.cased(option.label), option.value) for option in question.options)
         return replace(question, options=options)
 
-    def ask(self, questions: Sequence[Question]) -> str:
-        asked = (
-            self._frame("question", key=key, label=question.label, expected=self._expected(question))
-            for key, question in answer_keys(questions).items()
-        )
-        return paragraphs(*asked, self.how_to_reply(questions))
+    def question(self, key: str, label: str, question: Question, *, is_explained: bool) -> str:
+        """`is_explained` says that the model has been told how to answer a choice."""
+        return self._frame("question", key=key, label=label, expected=self._expected(question, is_explained))
+
+    @property
+    def is_a_treatment(self) -> bool:
+        """Thinking step by step is meant for each decision, and would fade if it were asked once."""
+        return self._settings.reasoning == "step_by_step"
 
     def how_to_reply(self, questions: Sequence[Question]) -> str:
         frame, settings, keys = self._frame, self._settings, self._keys(questions)
@@ -83,10 +85,10 @@ class ReplyForm:
             *(["notes"] if self._settings.memory == "notes" else []),
         ]
 
-    def _expected(self, question: Question) -> str:
+    def _expected(self, question: Question, is_explained: bool = False) -> str:
         frame = self._frame
         options = "\n".join(frame("option", label=option.label) for option in question.options)
-        sentences = [frame(question.kind, options=options)]
+        sentences = [frame("options" if options and is_explained else question.kind, options=options)]
         if question.kind in ("integer", "number"):
             bounds = {"minimum": question.minimum, "maximum": question.maximum}
             sentences += [frame(end, **{end: f"{at:f}"}) for end, at in bounds.items() if at is not None]

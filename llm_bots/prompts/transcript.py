@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from llm_bots.agent import Answer
 from llm_bots.chat import Image, Message, Part, Role
-from llm_bots.prompts.frame import Frame
+from llm_bots.prompts.frame import Frame, paragraphs
 from llm_bots.prompts.memory import Gap, Kept
 from llm_bots.prompts.repeats import Repeats, parts_of
 from llm_bots.prompts.replies import answer_keys
@@ -25,6 +25,8 @@ class Transcript:
         self._steps: list[Screen | Answer | Gap | None] = []
         self._last_screen: Screen | None = None
         self._pages = 0
+        self._has_explained_choices = False
+        self._last_form = ""
         self._open(settings)
 
     def extend_to(self, recalled: Sequence[Kept | Gap]) -> bool:
@@ -91,17 +93,29 @@ class Transcript:
             self._frame("same_page" if screen.move else "page", number=self._pages),
             *self._repeats.shorten(screen, self._pages, instructions=instructions),
             self._errors(screen) if screen.refused else "",
-            self._form.ask(screen.questions) if screen.questions else "",
+            self._ask(screen.questions) if screen.questions else "",
         )
+
+    def _ask(self, questions: Sequence[Question]) -> str:
+        """How to choose is said once, and how to reply whenever that changes."""
+        parts, labels = [], self._repeats.labels(questions, self._pages)
+        for (key, question), label in zip(answer_keys(questions).items(), labels, strict=True):
+            parts.append(self._form.question(key, label, question, is_explained=self._has_explained_choices))
+            self._has_explained_choices |= question.kind == "choice"
+        form = self._form.how_to_reply(questions)
+        if form != self._last_form or self._form.is_a_treatment:
+            parts.append(form)
+        self._last_form = form
+        return paragraphs(*parts)
 
     def _follow_up(self, before: Screen, screen: Screen) -> list[Part]:
         """The server's messages, and whatever else changed on the page, such as a hint."""
         known = {part for block in before.blocks for part in parts_of(block)} | {screen.error}
         news = [part for block in screen.blocks for part in parts_of(block) if part not in known]
         unchanged = _without_errors(screen.questions) == _without_errors(before.questions)
-        request = self._frame("answer_again") if unchanged else self._form.ask(screen.questions)
+        request = self._frame("answer_again") if unchanged else self._ask(screen.questions)
         parts = [self._errors(screen), *news, request]
-        return parts if any(parts) else [self._form.ask(screen.questions)]
+        return parts if any(parts) else [self._ask(screen.questions)]
 
     def _errors(self, screen: Screen) -> str:
         by_question = [

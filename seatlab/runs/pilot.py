@@ -18,6 +18,7 @@ from seatlab.runs import seat_agents, spending
 from seatlab.runs.bots import AgentFor
 from seatlab.runs.browser_pages import check_pages, seats_at_once
 from seatlab.runs.carrying_on import carry_on
+from seatlab.runs.context_fit import context_warnings
 from seatlab.runs.pilot_sessions import COMMIT_EVERY, PilotSessions
 from seatlab.runs.progress import Tally, reporting
 from seatlab.runs.results import RunResult, failures_in
@@ -83,6 +84,8 @@ async def run_pilot(
         schedule = Schedule(slots, study.models(), seats_at_once(study), workers, cluster)
         if not folder.in_use:
             await _prepare(schedule, pool)  # before the folder exists, so that a typo leaves nothing behind
+            for warning in await context_warnings(study, pool):
+                log.warning("%s", warning)
         with folder.claimed():
             for note in carry_on(folder, study, alone=True, accept_changes=accept_changes):
                 log.warning("%s", note)

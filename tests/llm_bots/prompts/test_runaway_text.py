@@ -54,6 +54,7 @@ def test_any_repetition_in_a_reply_is_read_promptly(start, unit, end):
     [
         [Block("ha" * 100_000)],
         [Block(f"Line {number}", folded=True) for number in range(20_000)],
+        [Block("\n".join(f"{number} {'long enough to be cut ' * 3}" for number in range(10_000)))],
         [Block("The same line", folded=True)] * 10_000,
         [Block("| a |\n|---|\n" + "| 1 |\n" * 20_000, "table")],
     ],
