@@ -54,7 +54,7 @@ class Message(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class WeighedChoice:
     """A question whose options' probabilities are wanted."""
 
     key: str  # in the reply
@@ -71,7 +71,7 @@ class Request:
     page: str
     index: int
     attempt: int  # counts the requests for this page from 1, across refusals and moves too
-    choices: Sequence[Choice] = ()
+    choices: Sequence[WeighedChoice] = ()
 
 
 @dataclass(frozen=True)

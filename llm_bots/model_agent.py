@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from llm_bots.agent import Answer, Turn
-from llm_bots.chat import Chat, Choice, Request
+from llm_bots.chat import Chat, Request, WeighedChoice
 from llm_bots.errors import CannotAnswer
 from llm_bots.prompts.frame import Frame, check_frame
 from llm_bots.prompts.memory import earlier_tries, recall
@@ -90,9 +90,11 @@ class ModelAgent:
             f"{self._settings.attempts}. Its last reply {_OUTCOMES[outcome]}{detail}"
         )
 
-    def _choices(self, screen: Screen) -> list[Choice]:
+    def _choices(self, screen: Screen) -> list[WeighedChoice]:
         return [
-            Choice(key, question.field, {o.label: o.value for o in self._form.as_shown(question).options})
+            WeighedChoice(
+                key, question.field, {o.label: o.value for o in self._form.as_shown(question).options}
+            )
             for key, question in answer_keys(screen.questions).items()
             if question.kind == "choice"
         ]

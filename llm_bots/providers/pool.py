@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from llm_bots.chat import REPLY_OUTCOMES, Chat, Choice, Message, Reply, ReplyMode, Request, Result
+from llm_bots.chat import REPLY_OUTCOMES, Chat, Message, Reply, ReplyMode, Request, Result, WeighedChoice
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import Prompt, SeatLog, spent
 from llm_bots.journal.file import digest
@@ -47,7 +47,9 @@ __all__ = [
 ]
 
 _NO_LOGPROBS = "gives no log-probabilities; take probabilities out of the study, or use another server."
-_TRIAL = Request([Message.of("user", "Yes or no?")], "text", None, "", "", 0, 1, [Choice("answer", "", {})])
+_TRIAL = Request(
+    [Message.of("user", "Yes or no?")], "text", None, "", "", 0, 1, [WeighedChoice("answer", "", {})]
+)
 
 
 def check_offline(settings: ModelSettings, budget_usd: float | None = None) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from llm_bots.chat import Choice
+from llm_bots.chat import WeighedChoice
 
 Token = Mapping[str, Any]
 Labels = frozenset[str]
@@ -25,7 +25,7 @@ _LONGEST_ANSWER = 100  # tokens
 
 
 def probabilities_in(
-    tokens: Sequence[Token], choices: Sequence[Choice], *, enforced: bool
+    tokens: Sequence[Token], choices: Sequence[WeighedChoice], *, enforced: bool
 ) -> list[dict[str, Any]]:
     """A row for each option of each choice whose key the reply has.
 
@@ -53,7 +53,7 @@ def _bytes(token: Token) -> bytes:
 
 
 class _Walk:
-    def __init__(self, choice: Choice, enforced: bool) -> None:
+    def __init__(self, choice: WeighedChoice, enforced: bool) -> None:
         self._choice, self._enforced = choice, enforced
         self._spelled = {
             label: self._plain((json.dumps(label, ensure_ascii=False) if enforced else label).encode())

@@ -4,7 +4,9 @@ from decimal import Decimal
 
 import pytest
 
+import data_export
 import seatlab
+from data_export.analysis import gama
 from data_export.errors import SeatlabError
 from tests.apps.groups import play, scripted, session_scores, settings
 from tests.apps.pairs import prompt
@@ -53,6 +55,8 @@ def test_a_punisher_takes_a_free_riders_gain_away_and_gets_no_benchmark_score(tm
     assert values(rows, "punishment_received") == [0] + [7] * 9
     assert values(rows, "payoff") == [4 - 63] + [24 - 21] * 9
     assert all(map(math.isnan, session_scores(tmp_path)))
+    [variant] = set(gama.read(data_export.load(tmp_path))["variant"])
+    assert "punishment_impact 3" in variant
 
 
 def test_nobody_can_tell_who_punished(tmp_path):

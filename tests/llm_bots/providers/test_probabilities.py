@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_bots.chat import Choice
+from llm_bots.chat import WeighedChoice
 from llm_bots.providers.probabilities import probabilities_in
 
 KEY = ['{"', "answer", '":']
@@ -19,7 +19,7 @@ def token(drawn, chances=None):
 
 def shares(tokens, *labels, enforced=True):
     tokens = [token(each) if isinstance(each, str) else each for each in tokens]
-    choice = Choice("answer", "vote", {label: label for label in labels})
+    choice = WeighedChoice("answer", "vote", {label: label for label in labels})
     rows = probabilities_in(tokens, [choice], enforced=enforced)
     return [[row[name] for name in ("probability", "unresolved", "no_option")] for row in rows]
 

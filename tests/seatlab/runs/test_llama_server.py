@@ -10,7 +10,7 @@ import pytest
 
 import data_export
 import seatlab
-from llm_bots.chat import Choice, Image, Message
+from llm_bots.chat import Image, Message, WeighedChoice
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import Journal, read_calls
 from llm_bots.providers.pool import ModelPool
@@ -61,7 +61,9 @@ def test_probabilities_match_the_frequencies_with_which_options_are_drawn(server
     answer = {"answer": {"type": "string", "enum": labels}}
     schema = {"type": "object", "properties": answer, "required": ["answer"], "additionalProperties": False}
     question = 'Project Green, Project Blue or Neither? Reply as {"answer": "..."}.'
-    asked = replace(request(question, schema=schema), choices=[Choice("answer", "f", {x: x for x in labels})])
+    asked = replace(
+        request(question, schema=schema), choices=[WeighedChoice("answer", "f", {x: x for x in labels})]
+    )
 
     async def draw():
         with Journal(tmp_path / "journal") as journal:
