@@ -9,11 +9,13 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+import sqlalchemy as sa
 
 from llm_bots.pages import mechanics
 from tests.support import lab, sockets
 from tests.support.console import GUARD, Console
 from tests.support.lab import Client, serving, table, wait_until
+from tests.support.postgres import postgres
 from tests.support.standin import StandIn
 from tests.support.studies import models
 
@@ -102,6 +104,34 @@ def test_on_a_server(project, tmp_path):
     assert failures.count("COMMIT") > 20
     assert len(failures) > 150
 
+
+def test_postgresql_drops_the_connection_at_a_commit(project, tmp_path):
+    study = {"config": "market", "seats": [{"agent": "human", "count": 1}]}
+    with postgres() as url, serving(study, tmp_path, project=project, env={"DATABASE_URL": url}) as server:
+        sa.create_engine(url, poolclass=sa.pool.NullPool).execute(sa.text(DROP_EVERY_OTHER_COMMIT))
+        person = Client(server.links[0])
+        page = again(person, "?participant_label=alone")
+        with sockets.chat(server, page) as (socket, _, message):
+            assert socket.ask(message("no\0 NUL"))[0]["body"] == "no NUL"
+        for form in ({"bid": 4}, {"again": 2}):
+            person.request(page.path, form)
+            assert person.status == 500
+            page = again(person, page.path, form)
+        assert "You have earned €10.00" in page.html
+        assert [row["value"] for row in server.table("decisions")] == ["4", "2"]
+        assert [row["value"] for row in server.table("messages")] == ["no NUL"]
+        assert server.table("payments")[0]["amount"] == "15.00"
+
+
+DROP_EVERY_OTHER_COMMIT = """
+CREATE SEQUENCE tries;
+CREATE FUNCTION hang_up() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    IF mod(nextval('tries'), 2) = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(5); END IF;
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER hang_up AFTER INSERT ON seatlab_visit INITIALLY DEFERRED
+    FOR EACH ROW EXECUTE FUNCTION hang_up();
+"""
 
 PILOT = """
 import json, sys, seatlab
