@@ -13,6 +13,16 @@ MAX_DIGITS = 30
 LARGEST_INTEGER = 2**31 - 1  # what an IntegerField holds on PostgreSQL
 _SPELLINGS = {True: ("True", "true", "1"), False: ("False", "false", "0")}
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# By the type of a box: what its label says about the form of an answer, and an example.
+FORMATS = {
+    "date": ("YYYY-MM-DD", "2000-01-01"),
+    "time": ("HH:MM", "12:00"),
+    "month": ("YYYY-MM", "2000-01"),
+    "datetime-local": ("YYYY-MM-DDTHH:MM", "2000-01-01T12:00"),
+    "color": ("#rrggbb", "#000000"),
+    "email": ("an email address", "nobody@example.org"),
+    "url": ("a web address", "https://example.org"),
+}
 
 
 def to_number(text: str | None) -> Decimal | None:

@@ -10,12 +10,13 @@ from typing import Any
 
 from llm_bots.agent import Answer, Turn
 from llm_bots.errors import CannotAnswer
-from llm_bots.screen import Question, Screen
+from llm_bots.screen import FORMATS, Question, Screen
 
 Strategy = Callable[[dict[str, Any], random.Random], Mapping[str, object]]
 
 OPEN_RANGE = 100  # how far a random number goes where the page sets no bound
 RANDOM_TEXT = "No answer."
+_EXAMPLES = dict(FORMATS.values())
 _CENT = Decimal("0.01")
 
 
@@ -63,7 +64,8 @@ def _random_value(question: Question, rng: random.Random, screen: Screen) -> obj
         # After a refusal: the server may require a hand-written box that the page does not mark.
         # After a move: a box that only a script reads, such as a chat's, is never marked.
         wanted = question.required or (not screen.begins_page and rng.random() < 0.5)
-        return RANDOM_TEXT[: question.max_length] if wanted else None
+        shaped = (text for hint, text in _EXAMPLES.items() if f"({hint})" in question.label)
+        return next(shaped, RANDOM_TEXT)[: question.max_length] if wanted else None
     low, high = question.minimum, question.maximum
     if low is None:
         low = Decimal(0) if high is None or high > 0 else high - OPEN_RANGE

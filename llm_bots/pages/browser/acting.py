@@ -133,7 +133,8 @@ async def _enter(page: OpenPage, field: Field, value: str) -> None:
             return
         control = field.controls[values.index(value)]
     elif control.kind != "checkbox":
-        await page.tab.enter(control.number, value)
+        [(_, entry)] = field.post(value)
+        await page.tab.enter(control.number, entry)
         return
     if control.checked != (control.kind == "radio" or value == "True"):
         await page.tab.tick_box(control.number)

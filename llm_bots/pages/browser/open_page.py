@@ -115,7 +115,8 @@ class OpenPage:
             if sent.url:
                 await self._connect(sent.socket, URL(sent.url))
             elif sent.text is not None and sent.socket in self._senders:
-                await self._senders[sent.socket](sent.text, self.author)
+                # What a ticking clock sends just after a move is not part of it.
+                await self._senders[sent.socket](sent.text, None if may_tick else self.author)
 
     def _is_echo(self, text: str | None) -> bool:
         """A chat shows the seat its own message, which is no news."""

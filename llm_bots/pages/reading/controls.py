@@ -92,7 +92,8 @@ def _join(controls: Controls, shared: dict[tuple[str, str], Group], key: tuple[s
     if key not in shared:
         shared[key] = Group(attribute(node, "name"), key[0], [])
         controls.groups.append(shared[key])
-    if all(pair_of(other) != pair_of(node) for other in shared[key].nodes):
+    # A button may be repeated. Radios with one value are different options, as in many quizzes.
+    if key[0] == "radio" or all(pair_of(other) != pair_of(node) for other in shared[key].nodes):
         shared[key].nodes.append(node)
 
 

@@ -10,19 +10,10 @@ from typing import NamedTuple
 from llm_bots.pages.reading.controls import Controls, Group, offered_options, pair_of
 from llm_bots.pages.reading.labels import Wording
 from llm_bots.pages.reading.nodes import Node, attribute, classes, option_value
-from llm_bots.screen import Option, Question, to_number
+from llm_bots.screen import FORMATS, Option, Question, to_number
 from llm_bots.transport import Form
 
 WAIT = "Wait until the time is up"
-_FORMATS = {
-    "date": "YYYY-MM-DD",
-    "time": "HH:MM",
-    "month": "YYYY-MM",
-    "datetime-local": "YYYY-MM-DDTHH:MM",
-    "color": "#rrggbb",
-    "email": "an email address",
-    "url": "a web address",
-}
 
 
 class Control(NamedTuple):
@@ -37,14 +28,14 @@ class Control(NamedTuple):
 class Field:
     question: Question
     name: str
-    ticks: Mapping[str, Form] | None = None  # by option value, for controls that post nothing until chosen
+    ticks: Mapping[str | None, Form] | None = None  # what each option posts; under None, what a blank does
     waiting: str | None = None  # the value of the option that lets the time run out
     controls: tuple[Control, ...] = ()  # of radios, one for each option
 
     def post(self, value: str | None) -> Form:
         if self.ticks is None:
             return ((self.name, value or ""),)
-        return self.ticks[value] if value is not None else ()
+        return self.ticks[value] if value is not None else self.ticks.get(None, ())
 
 
 def fields_of(controls: Controls, wordings: list[Wording], *, refused: bool) -> list[Field]:
@@ -108,15 +99,15 @@ def _checkbox(group: Group) -> Field:
     # Without blank=True oTree marks the box as required, and nobody gets past it unticked.
     both = (Option("Yes", "True"), Option("No", "False"))
     options = both[:1] if "required" in group.first.attrs else both
-    ticks: dict[str, Form] = {"True": (pair_of(group.first),), "False": ()}
+    ticks: dict[str | None, Form] = {"True": (pair_of(group.first),), "False": ()}
     return Field(Question(group.name, "", "choice", options), group.name, ticks)
 
 
 def _ticked_choice(group: Group, wording: Wording, *, required: bool) -> Field:
     pairs = [pair_of(node) for node in group.nodes]
-    values = [value if name == group.name and value.strip() else f"{name}={value}" for name, value in pairs]
+    values = _apart([it if name == group.name and it.strip() else f"{name}={it}" for name, it in pairs])
     options = _distinct(list(zip(wording.options, values, strict=True)))
-    ticks: dict[str, Form] = {value: (pair,) for value, pair in zip(values, pairs, strict=True)}
+    ticks: dict[str | None, Form] = {value: (pair,) for value, pair in zip(values, pairs, strict=True)}
     return Field(Question(group.name, "", "choice", options, required=required), group.name, ticks)
 
 
@@ -130,13 +121,25 @@ def _press_or_wait(group: Group, wording: Wording) -> Field:
 
 def _select(group: Group) -> tuple[Field, str]:
     nodes = offered_options(group.first)
-    offered = {option_value(node): _option_text(node) for node in nodes}
-    options = _distinct([(label, value) for value, label in offered.items() if value.strip()])
-    chosen = [option_value(node) for node in nodes if "selected" in node.attrs]
-    preset = next((option.label for option in options if option.value in chosen), "")
-    required = "" not in offered or _must_choose(group)
+    offered = [node for node in nodes if option_value(node).strip()]
+    posted = [option_value(node) for node in offered]
+    options = _distinct(list(zip(map(_option_text, offered), _apart(posted), strict=True)))
+    chosen = (option for option, node in zip(options, offered, strict=True) if "selected" in node.attrs)
+    required = "" not in map(option_value, nodes) or _must_choose(group)
     question = Question(group.name, "", "choice", options, required=required)
-    return Field(question, group.name), preset
+    ticks: dict[str | None, Form] = {None: ((group.name, ""),)}
+    ticks |= {option.value: ((group.name, value),) for option, value in zip(options, posted, strict=True)}
+    return Field(question, group.name, ticks), next((option.label for option in chosen), "")
+
+
+def _apart(values: list[str]) -> list[str]:
+    """Options may post the same value. The second is then called `VALUE#2`."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for value in values:
+        seen[value] += 1
+        distinct.append(value if seen[value] == 1 else f"{value}#{seen[value]}")
+    return distinct
 
 
 def _option_text(node: Node) -> str:
@@ -187,4 +190,4 @@ def _text(group: Group) -> Question:
 def _hints(group: Group, question: Question) -> list[str]:
     """What the look of a control tells a person."""
     hints = [f"in steps of {question.step:f}"] if question.step else []
-    return hints + ([_FORMATS[group.kind]] if group.kind in _FORMATS else [])
+    return hints + ([FORMATS[group.kind][0]] if group.kind in FORMATS else [])

@@ -31,6 +31,10 @@
     return [...added, ...set.filter(Boolean)];
   }
   const hears = (target, kind) => handlers(target, kind).length > 0;
+  const followsKeys = (box) => handlers(box, "key").some((handler) => !/["'`]Enter["'`]|== ?13\b/.test(handler));
+  // Such as F5 or Enter: it calls nothing else and sets nothing.
+  const onlyBlocks = (handler) => !/[^=!<>]=[^=>]|\+\+|--|[\w$\])]\s*\(|\[native code/.test(
+    String(handler).replace(/\bfunction\s*[\w$]*|\b(if|return|preventDefault|stopPropagation|alert)\b/g, ";"));
   const isSortable = (element) => Object.keys(element ?? {}).some((key) => /^Sortable\d/.test(key) && element[key]);
 
   // The elements that a handler further up serves.
@@ -58,9 +62,9 @@
     const served = delegated(elements);
     const anybodyHears = (kind, targets) => targets.some((target) => hears(target, kind));
     return {
-      keys: anybodyHears("key", wholePage),
+      keys: wholePage.flatMap((target) => handlers(target, "key")).some((handler) => !onlyBlocks(handler)),
       anywhere: anybodyHears("click", wholePage),
-      typing: anybodyHears("typing", [document, ...elements]) || elements.some((it) => !it.closest(".otree-chat") && it.matches("input") && hears(it, "key")),
+      typing: anybodyHears("typing", [document, ...elements]) || elements.some((it) => !it.closest(".otree-chat") && it.matches("input, textarea") && followsKeys(it)),
       isButton: (element) => element.matches(BUTTONS) && !element.matches("label"),
       isClickable(element, style) {
         if (element.matches(`${CONTROLS}, body, form, summary`) || element.closest("label")) return false;
@@ -71,6 +75,7 @@
       isDragged(element, style) {
         if (element.matches(`${CONTROLS}, body, form`) || isSortable(element)) return false;
         if (element.matches(DRAGGED) || isSortable(element.parentElement)) return true;
+        if (style.touchAction === "none" && style.position === "absolute") return true; // as interact.js asks for
         const isHeld = /grab|move|resize/.test(style.cursor) && !/grab|move|resize/.test(getComputedStyle(element.parentElement ?? document.body).cursor);
         return isHeld || (hears(element, "press") && !element.matches(BUTTONS));
       },

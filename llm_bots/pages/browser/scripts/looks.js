@@ -43,6 +43,27 @@
     return style.position === "absolute" && (colour || style.borderTopWidth !== "0px") ? "shape" : colour;
   };
 
+  // The colour behind the words of a cell, or of a marked passage.
+  seat.highlight = (element, style) => {
+    const colour = element.matches("td, mark") && element.textContent.trim() && seat.colourName(style.backgroundColor);
+    return colour && !/black|grey/.test(colour) ? ` [on ${colour}] ` : "";
+  };
+
+  // What an icon of Bootstrap or Font Awesome depicts.
+  seat.iconName = (element) => {
+    const classes = [element, ...element.querySelectorAll("i, svg")].flatMap((part) => [...part.classList]);
+    const name = classes.find((it) => /^(bi|fa)-(?!solid|regular|fw|lg|sm|\d)/.test(it));
+    return name ? `${name.slice(3).replace(/-fill$/, "")} icon` : "";
+  };
+
+  // Whether it is drawn at a place of its own, alone or beside a caption.
+  seat.isShape = (element) => {
+    const style = getComputedStyle(element);
+    if (!element.firstChild) return seat.paint(element, style) === "shape";
+    const isRing = (part) => !part.children.length && !part.textContent.trim() && part.offsetWidth > 24 && getComputedStyle(part).borderRadius === "50%";
+    return style.position === "absolute" && [...element.children].some(isRing);
+  };
+
   // A Highcharts chart as the table of its data.
   seat.chartData = (element) => {
     const chart = element.hasAttribute("data-highcharts-chart") && window.Highcharts?.charts[element.dataset.highchartsChart];

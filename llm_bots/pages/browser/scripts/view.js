@@ -22,7 +22,8 @@
 
   function cover() {
     const corners = [[2, 2], [innerWidth - 20, innerHeight - 20]].map(([x, y]) => document.elementFromPoint(x, y));
-    return corners[0] && corners[0] === corners[1] && getComputedStyle(corners[0]).position === "fixed" ? corners[0] : null;
+    const fillsWindow = (it) => it.offsetWidth >= innerWidth - 20 && it.offsetHeight >= innerHeight - 20;
+    return corners.find((it) => it && getComputedStyle(it).position === "fixed" && fillsWindow(it));
   }
 
   seat.pointAt = (element) => {
@@ -54,7 +55,9 @@
 
     function field(element) {
       const isChat = element.matches(".otree-chat__input");
+      const button = element.nextElementSibling?.matches("button") && words(element.nextElementSibling);
       const more = {
+        ...(button && !element.placeholder && { placeholder: `The box beside "${button}"` }), // the label of last resort
         "data-seat": number(element),
         name: element.name || (isChat ? "chat" : element.id || `box${++boxes}`),
         disabled: element.matches(":disabled") || Boolean(isCovered(element)),
@@ -72,7 +75,7 @@
     function picture(element) {
       const box = element.getBoundingClientRect();
       const described = element.getAttribute("alt") ?? element.getAttribute("aria-label") ?? element.querySelector(":scope > title")?.textContent;
-      const isIcon = Math.max(box.width, box.height) <= 24 || (element.tagName === "svg" && words(element.closest("button, a")));
+      const isIcon = Math.max(box.width, box.height) <= 24 || (element.tagName === "svg" && (words(element.closest("button, a")) || seat.iconName(element)));
       if (described === "" || isIcon || !box.width || !box.height || element.closest("[aria-hidden=true], [data-decorative]")) return "";
       view.drawn_on ||= element.tagName === "CANVAS" && handles.isDrawnOn(element);
       const count = view.pictures.push({ number: number(element), is_described: Boolean(described), source: element.currentSrc?.slice(-200) ?? "" });
@@ -83,9 +86,9 @@
     function target(element, style, content, isDragged) {
       const isButton = handles.isButton(element), colour = seat.paint(element, style).replace("shape", "");
       const image = element.querySelector("img")?.alt || element.alt;
-      const own = (element.tagName === "INPUT" ? element.value : words(element)) || image || element.ariaLabel || element.title || "";
+      const own = (element.tagName === "INPUT" ? element.value : words(element)) || image || element.ariaLabel || element.title || seat.iconName(element);
       const { offsetLeft: x, offsetTop: y, offsetWidth: width, offsetHeight: height } = element;
-      if (isDragged && !own && width) content += `(${width} by ${height} pixels, ${x} from the left and ${y} from the top)`;
+      if (isDragged && (!own || seat.isShape(element)) && width) content += `(${width} by ${height} pixels, ${x} from the left and ${y} from the top)`;
       const label = [own.length > 60 ? `${own.slice(0, 57)}...` : own, colour && `(${colour})`].filter(Boolean).join(" ");
       const isDisabled = element.matches(":disabled, .disabled, [aria-disabled=true]") || style.pointerEvents === "none";
       const isPlain = element.matches("button, input") && own && own.length <= 60 && !element.closest("td, li") && !content.includes("[Picture") && buttonWords.filter((it) => it === own).length === 1;
@@ -95,10 +98,10 @@
         number: number(element), mark, label, context: isPlain ? "" : words(element.closest("tr, li")).slice(0, 200), submits,
         name: submits ? element.name : "", value: submits ? element.value : "", disabled: isDisabled,
         clicks: isButton || handles.isClickable(element, style), drags: isDragged, takes_drops: handles.takesDrops(element),
-        is_surface: element.matches("canvas, svg"),
+        is_surface: element.matches("canvas, svg") && !seat.iconName(element),
       });
       const state = [isDisabled && "disabled", element.matches(SELECTED) && "selected"].filter(Boolean).join(", ");
-      if (isPlain) return state ? `<p>[The button "${escape(own)}" is ${state}.]</p>` : "";
+      if (isPlain) return state ? `<aside>[The button "${escape(own)}" is ${state}.]</aside>` : "";
       return ` [${mark}${state && `, ${state}`}] ${element.tagName === "INPUT" ? escape(own) : content} `;
     }
 
@@ -125,7 +128,7 @@
       const shutBy = element.parentElement?.matches("details:not([open])") && element.tagName !== "SUMMARY";
       if (folded ? style.display === "none" : shutBy || seat.isUnseen(element, style) || (element.matches(FIELDS) && style.visibility !== "visible")) {
         // Designers hide the little circle and let people click its label.
-        const hasLabel = /radio|checkbox/.test(element.type) && [...element.labels].some((label) => label.checkVisibility());
+        const hasLabel = /radio|checkbox/.test(element.type) && [...element.labels].some((label) => label.checkVisibility({ visibilityProperty: true }));
         return hasLabel ? field(element) : element.matches("audio[autoplay]") ? "<audio></audio>" : "";
       }
       if (element.matches(FIELDS)) return field(element);
@@ -137,12 +140,13 @@
         return `<details>${escape(words(element))}</details>`;
       }
       const before = view.targets.length, isShown = style.visibility === "visible";
-      const holdsShapes = [...element.children].some((child) => !child.firstChild && seat.paint(child, getComputedStyle(child)) === "shape");
+      const holdsShapes = [...element.children].some(seat.isShape);
       const isPicture = isShown && (element.matches("img, canvas, svg") || holdsShapes || (/url\(/.test(style.backgroundImage) && !words(element) && !element.matches("button, body")));
       let content = (isPicture ? picture(element) : "") + (element.matches("canvas") ? "" : children(element, style, false));
       if (!(element instanceof SVGElement)) content = seat.addedText(element, "::before") + content + seat.addedText(element, "::after");
       const paint = seat.paint(element, style), ink = element.style.color && seat.colourName(style.color);
       if (paint && paint !== "shape") content += ` [${paint}] `;
+      if (isShown) content += seat.highlight(element, style);
       if (ink && !/black|grey/.test(ink) && !element.children.length && words(element)) content += ` [in ${ink}] `;
       const isDragged = handles.isDragged(element, style) && !element.matches("canvas");
       const isInnermost = view.targets.length === before && !element.querySelector(FIELDS);

@@ -1,6 +1,7 @@
 // All that leaves the page or reaches it: sockets, its form, dialogs and errors. The seat carries each by hand.
 (() => {
   const seat = window.__seat;
+  const DISPENSABLE = /font|icon|polyfill/i; // a polyfill adds nothing to a current browser
   const sockets = [];
   let sent = [], alerts = [], posted = null, wentTo = null, submission = null, changed = true, last = "";
 
@@ -32,13 +33,17 @@
   addEventListener("error", (event) => {
     const element = event.target;
     if (element === window) {
-      if (!/ResizeObserver/.test(event.message)) seat.errors.push(`a script failed with "${event.message}"`);
+      const file = /\/static\/.*|^https?:\/\/(?!seat\d).*/.exec(event.filename)?.[0];
+      // A script that all pages share, such as for a progress bar, ends like this on those that lack its element.
+      const isOutOfPlace = document.currentScript && file?.startsWith("/static/global/") && / properties of null/.test(event.message);
+      const isHarmless = isOutOfPlace || submission?.byScript || document.currentScript?.matches("[data-decorative]") || /ResizeObserver/.test(event.message);
+      if (!isHarmless) seat.errors.push(`${file ?? "a script"} failed with "${event.message}"`);
     } else if (!element.closest("[data-decorative]")) {
       // What the oTree server itself lacks is missing for people too, unless the page's working depends on it.
       const address = new URL(element.src || element.href || "", location.href);
       const isOwn = address.origin === location.origin;
-      const matters = element.matches("img, link[rel=stylesheet]") && !isOwn && !/font|icon/i.test(address.href);
-      if (element.tagName === "SCRIPT" || (matters && address.host)) {
+      const matters = element.matches('img:not([alt=""]), link[rel=stylesheet], script') && address.host && !DISPENSABLE.test(address.href);
+      if (isOwn ? element.tagName === "SCRIPT" : matters) {
         seat.errors.push(`${isOwn ? address.pathname : address.href} could not be loaded`);
       }
     }
@@ -51,7 +56,7 @@
   addEventListener("submit", (event) => { submission = event; }, true);
   const submit = HTMLFormElement.prototype.submit;
   HTMLFormElement.prototype.submit = function () {
-    submission = { defaultPrevented: false };
+    submission = { defaultPrevented: false, byScript: true }; // what fails after this changes nothing
     submit.call(this);
   };
   navigation.addEventListener("navigate", (event) => {
@@ -83,6 +88,8 @@
     await seat.breathe();
     // A form is sent in a task of its own.
     for (let tries = 0; isSubmitting() && tries < 200; tries++) await new Promise((done) => seat.real.setTimeout(done, 5));
+    // oTree disables them on submit, which is no news to the seat.
+    if (posted) for (const button of document.querySelectorAll(".otree-btn-next")) button.disabled = false;
     await seat.picturesLoaded();
     const view = changed || look ? JSON.stringify(seat.look()) : last;
     const news = { sent, alerts, posted, went_to: wentTo, rang, view: view === last ? null : view };

@@ -1,0 +1,18 @@
+"""Let an app in the older format name its live method, as in `live_method = "live_bid"`.
+
+oTree 5 calls the Player's method of that name. oTree 6 shows the page, and then fails on every message.
+"""
+
+from typing import Any
+
+from otree import live
+
+_stock_call = live.call_live_method_compat
+
+
+def install() -> None:
+    live.call_live_method_compat = _call
+
+
+def _call(method: Any, player: Any, payload: object) -> Any:
+    return _stock_call(getattr(type(player), method) if isinstance(method, str) else method, player, payload)
