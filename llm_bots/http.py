@@ -90,7 +90,7 @@ class HttpTransport:
         await asyncio.sleep(RETRY_SECONDS)
         return await self._load(url)
 
-    async def time_out(self, page: ServedPage) -> ServedPage | None:
+    async def time_out(self, page: ServedPage, reason: str = "") -> ServedPage | None:
         return None if mechanics.seconds_left(page) is None else await self.wait_out(page, (), None)
 
     async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:

@@ -50,7 +50,7 @@ class Transport(Protocol):
     async def wait(self, page: ServedPage) -> ServedPage:
         """Sleep until oTree signals this wait page, then load the seat's page again."""
 
-    async def time_out(self, page: ServedPage) -> ServedPage | None:
+    async def time_out(self, page: ServedPage, reason: str = "") -> ServedPage | None:
         """Leave the page unanswered, as a timeout. None if the server offers no way to."""
 
     async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:

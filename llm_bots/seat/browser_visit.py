@@ -91,9 +91,12 @@ class BrowserVisit(Dialogue):
     async def _go_on(self) -> bool:
         """False if the page has no way on."""
         moves = Moves(self.open)
-        if self.is_out_of_moves() and self.open.deadline is not None:
-            await self.open.pass_time(_LONGEST_WAIT)
-            return True
+        if self.is_out_of_moves():
+            if self.open.deadline is not None:
+                await self.open.pass_time(_LONGEST_WAIT)
+                return True
+            if self.open.is_shared and not moves.submits:
+                raise CannotAnswer("It sees no way on.")
         if not moves.actions:
             self.refusal = None
         if not moves.has_inputs and not self.refusal:

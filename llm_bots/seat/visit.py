@@ -105,7 +105,8 @@ class Visit(ABC):
     async def _time_out(self, problem: str) -> ServedPage:
         self._fail(problem)
         self._close_unanswered("No answer was accepted.")
-        following = await self.seat.transport.time_out(self.page)
+        # A live page has no field that would show the timeout, so its reason does.
+        following = await self.seat.transport.time_out(self.page, problem if self.screen.in_browser else "")
         if following is None:
             raise CannotContinue(f"The seat is stuck on {self._name}, which has no timer. {problem}")
         return following

@@ -147,6 +147,7 @@ def _export(folder: Folder, seats: list[Seat], finished: set[int]) -> None:
             for question in screen.questions:
                 value = answer.values.get(question.field, "") if answer else ""
                 value = {"True": "1", "False": "0"}.get(value, value) if question.kind == "choice" else value
-                dataset.add("decisions", page | {"field": question.field, "value": value})
+                if value or not answer or not screen.in_browser:  # there, a blank leaves the field alone
+                    dataset.add("decisions", page | {"field": question.field, "value": value})
         for call in journal.calls():
             dataset.add_call({"session": SESSION} | call)

@@ -41,7 +41,7 @@ class Dealer:
     async def wait(self, page):
         return self.deal("wait")
 
-    async def time_out(self, page):
+    async def time_out(self, page, reason=""):
         return self.deal("time_out")
 
     async def wait_out(self, page, form, answer):

@@ -5,7 +5,8 @@ import itertools
 import os
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,10 +72,15 @@ class Chromium:
         from playwright.async_api import Error, async_playwright  # plain studies never import it
 
         playwright = await self._stack.enter_async_context(async_playwright())
+        launch = partial(
+            playwright.chromium.launch, executable_path=find_browser(), args=_FLAGS, handle_sigint=False
+        )
+        browser = None
+        if not hasattr(os, "geteuid") or os.geteuid() != 0:
+            with suppress(Error):  # Chromium's sandbox does not start as root, or in most containers
+                browser = await launch(chromium_sandbox=True)
         try:
-            browser = await playwright.chromium.launch(
-                executable_path=find_browser(), args=_FLAGS, handle_sigint=False
-            )
+            browser = browser or await launch()
         except Error as error:
             cause = error.message.splitlines()[0]
             raise CannotContinue(f"The browser did not start ({cause}). {HOW_TO_GET_ONE}") from None

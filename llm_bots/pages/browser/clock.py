@@ -102,8 +102,9 @@ class SeatClock(Clock):
         self._woken.set()
 
     def work(self) -> None:
-        self.state = "working"
-        self._session.reconsider()
+        if self.state != "asleep":  # the signal of a wait page that it has left may come late
+            self.state = "working"
+            self._session.reconsider()
 
     def rest(self) -> None:
         self.state = "resting"

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from otree.database import db
 from otree.models import Participant
@@ -23,6 +23,18 @@ def restored(form: Sequence[tuple[str, str]], who: Participant) -> list[tuple[st
     """For a choice among seats whose values are their codes."""
     codes = {alias.decode(): code.decode() for code, alias in _aliases(who._session_code).items()}
     return [(name, codes.get(value, value)) for name, value in form]
+
+
+def translators(who: Participant) -> tuple[Callable[[str], str], Callable[[str], str]]:
+    """For a socket's messages, which must name seats as the page does: to the seat, and from it."""
+    aliases = _aliases(who._session_code) if is_model(who) else {}
+    aliases = {code: alias for code, alias in aliases.items() if code != who.code.encode()}
+    codes = {alias: code for code, alias in aliases.items()}
+    return functools.partial(_swapped, aliases), functools.partial(_swapped, codes)
+
+
+def _swapped(words: dict[bytes, bytes], text: str) -> str:
+    return _LIKE_A_CODE.sub(lambda word: words.get(word[0], word[0]), text.encode()).decode()
 
 
 def is_model(who: Participant) -> bool:

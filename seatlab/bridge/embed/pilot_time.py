@@ -1,11 +1,14 @@
-"""Give an app its pilot's time. Apps stamp offers and work out deadlines with `time.time()`."""
+"""Give an app its pilot's time. Apps stamp offers and work out deadlines with `time` and `datetime`."""
 
+import datetime
 import functools
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from types import SimpleNamespace
+from typing import Any
 
 from llm_bots.pages.browser.clock import PILOT_START
 from seatlab.bridge.embed.page_signs import signed_pages
@@ -46,9 +49,35 @@ def now() -> float | None:
 @functools.cache
 def _install(app: str) -> None:
     time.time = _time
+    in_its_place = {
+        id(_real_time): _time,
+        id(datetime.datetime): _Datetime,
+        id(datetime): SimpleNamespace(**vars(datetime) | {"datetime": _Datetime}),
+    }
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] == app:  # which may have said `from time import time`
-            vars(module).update({key: _time for key, value in vars(module).items() if value is _real_time})
+        if name.partition(".")[0] == app:
+            imported = vars(module)
+            imported |= {key: in_its_place[id(it)] for key, it in imported.items() if id(it) in in_its_place}
+
+
+class _LikeDatetime(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, datetime.datetime)
+
+
+class _Datetime(datetime.datetime, metaclass=_LikeDatetime):
+    """Makes plain datetimes, so that what an app stores names nothing of Seatlab's."""
+
+    def __new__(cls, *values: Any, **named: Any) -> Any:
+        return datetime.datetime(*values, **named)
+
+    @classmethod
+    def now(cls, tz: datetime.tzinfo | None = None) -> Any:
+        return datetime.datetime.fromtimestamp(now() or _real_time(), tz)
+
+    @classmethod
+    def utcnow(cls) -> Any:
+        return cls.now(datetime.UTC).replace(tzinfo=None)
 
 
 def _time() -> float:

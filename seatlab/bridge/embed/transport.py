@@ -22,7 +22,7 @@ from llm_bots.errors import CannotContinue, Overtaken
 from llm_bots.pages import mechanics
 from llm_bots.pages.browser.clock import Clock
 from llm_bots.transport import File, Form, Send, ServedPage
-from seatlab.bridge.embed import bot_sockets, pilot_time
+from seatlab.bridge.embed import bot_sockets, codes, pilot_time
 from seatlab.bridge.embed.asgi import TIMEOUT_FORM, Response, browse
 from seatlab.bridge.embed.endings import meaning_of_dead_end
 from seatlab.bridge.embed.host import Host, Origin
@@ -80,11 +80,14 @@ class EmbeddedTransport:
             templates=self._templates,
         )
 
-    async def time_out(self, page: ServedPage) -> ServedPage:
-        return await self.wait_out(page, (), None)
+    async def time_out(self, page: ServedPage, reason: str = "") -> ServedPage:
+        return await self._run_out(page, (), Origin(reason=reason, templates=self._templates))
 
     async def wait_out(self, page: ServedPage, form: Form, answer: Answer | None) -> ServedPage:
         origin = self._origin(answer) if answer else Origin(templates=self._templates)
+        return await self._run_out(page, form, origin)
+
+    async def _run_out(self, page: ServedPage, form: Form, origin: Origin) -> ServedPage:
         left = mechanics.seconds_left(page)
         if self._host.keeps_deadlines and left is not None:  # people see the same timer, so it must run
             await asyncio.sleep(left - (time.monotonic() - self._shown_at))
@@ -135,13 +138,18 @@ class EmbeddedTransport:
 
     @contextlib.asynccontextmanager
     async def socket(self, path: str, on_message: Callable[[str], None]) -> AsyncIterator[Send]:
+        async with self._host.bot_turn():
+            self._host.focus(self._session_id)
+            hide, restore = codes.translators(db.get_or_404(Participant, code=self._code))
+
         async def send(text: str, answer: Answer | None) -> None:
             with self._naming_failure():
-                await hand_in(text, self._origin(answer or Answer({}, "page")))
+                await hand_in(restore(text), self._origin(answer or Answer({}, "page")))
 
         async with contextlib.AsyncExitStack() as stack:
             with self._naming_failure(), pilot_time.told_by(self._apps_time):
-                hand_in = await stack.enter_async_context(bot_sockets.connected(path, on_message))
+                connection = bot_sockets.connected(restore(path), lambda text: on_message(hide(text)))
+                hand_in = await stack.enter_async_context(connection)
             yield send
 
     @contextlib.contextmanager

@@ -17,6 +17,8 @@ from data_export.dataset.columns import NOT_CHOSEN
 from data_export.dataset.writer import MANIFEST
 from data_export.errors import SeatlabError
 from seatlab.bridge import catalog, fingerprint
+from seatlab.bridge.embed.page_signs import signed_pages
+from seatlab.runs.browser_pages import SEATS_IN_BROWSERS
 from seatlab.runs.pilot import Schedule, Slot, play_schedule
 from seatlab.runs.reproduce.recorded import RecordedModels
 from seatlab.runs.reproduce.rewording import page_differences, prompt_difference
@@ -30,7 +32,7 @@ from seatlab.study.schema import Limits
 
 WORDING = "wording.diff"
 
-_TIMINGS = {"seconds", "paced_seconds", "session_seconds"}
+_TIMINGS = {"seconds", "paced_seconds", "paused_seconds", "session_seconds"}
 # Today's code has other versions and may add settings. The recorded settings are the ones played.
 _OF_THE_CODE = {"settings", "versions"}
 _MOST_LISTED = 10
@@ -53,9 +55,11 @@ async def reproduce_run(original: Folder, folder: Folder, *, quiet: bool) -> Run
         folder.save(studies=state["studies"])
         shutil.copytree(original.journals, folder.journals, dirs_exist_ok=True)
         same_code = all(session.versions == fingerprint.versions(session.apps) for session in sessions)
+        in_browsers = any(signed_pages(app, "undescribed") for session in sessions for app in session.apps)
+        at_once = SEATS_IN_BROWSERS if in_browsers else Limits().seats_at_once
         async with RecordedModels() as models:
             # Only this process has the questions as they were asked.
-            schedule = Schedule(lambda: iter(slots), [], Limits().seats_at_once, None if same_code else 1)
+            schedule = Schedule(lambda: iter(slots), [], at_once, None if same_code else 1)
             result = await play_schedule(schedule, folder, models, models.agent_for, quiet=quiet)
     notes = _rewording(original, folder, models) if models.reworded or not same_code else []
     for name in original.read_private(MANIFEST)["files"]:

@@ -50,6 +50,8 @@ def test_a_person_chats_and_bids_with_a_model(tmp_path, browser, model):
         *((GREETING, "model"), ("Fine by me", "human")),
         *(("7", "human"), ("8", "model")),
     ]
+    assert server.links[0].rpartition("/")[2] not in str(model.requests), "it would open the seat"
+    assert "seat000" in str(model.requests)
     assert float(said[0]["seconds"]) >= len(GREETING) / 4, "it was typed"
     assert sorted(row["source"] for row in table(server.out, "decisions")) == ["human", "model"]
 

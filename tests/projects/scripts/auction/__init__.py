@@ -33,7 +33,8 @@ class Bid(Page):
         if amount is not None and amount > group.highest:
             group.highest = amount
             group.bids += f"{player.id_in_group}:{amount} "
-        return {0: {"highest": group.highest, "reserve": "the secret reserve"}}
+        codes = " ".join(each.participant.code for each in group.get_players())
+        return {0: {"highest": group.highest, "codes": codes, "reserve": "the secret reserve"}}
 
     @staticmethod
     def before_next_page(player, timeout_happened):

@@ -1,4 +1,5 @@
 import time
+from datetime import datetime
 
 from otree.api import BaseConstants, BaseGroup, BasePlayer, BaseSubsession, Page, models
 
@@ -90,7 +91,7 @@ class MinimumTime(Page):
 
     @staticmethod
     def before_next_page(player, timeout_happened):
-        player.read_for = time.time() - player.read_from
+        player.read_for = datetime.now().timestamp() - player.read_from
 
 
 class Stored(Page):
