@@ -38,6 +38,7 @@ _KNOWN = {
         ),
         ("seats", "integer", "Seats in the session"),
         ("complete", "boolean", "1 if every seat has reached the end"),
+        ("closed", "text", "If the experimenter closed the session: early, or mistake, where nobody is paid"),
         ("settings", "text", "The session's game settings, as JSON"),
         (
             "versions",
@@ -111,6 +112,11 @@ _KNOWN = {
         ("reason", "text", "The model's stated reason, or why a fallback moved"),
         ("seconds", "number", "Seconds on the page, to the millisecond, without any pacing"),
         ("paced_seconds", "number", "Seconds that a bot was held back on the page, so as not to stand out"),
+        (
+            "paused_seconds",
+            "number",
+            "Seconds that bots were paused: in the session, or since the seat's previous decision",
+        ),
     ]
 }
 
@@ -120,7 +126,8 @@ def _columns(names: str) -> list[Column]:
 
 
 SESSIONS = _columns(
-    "session study config cell replication seed seats complete settings versions changes disclosure"
+    "session study config cell replication seed seats complete settings versions changes disclosure "
+    "closed paused_seconds"
 )
 MODEL_SETTINGS = _columns(
     "temperature top_p model_seed max_tokens reasoning_effort reasoning steps memory reply case system "
@@ -137,7 +144,9 @@ ROUNDS = _columns(
     "source after_fallback"
 )
 PAYOFF = _KNOWN["payoff"]
-DECISIONS = _columns("session seat app round page field value source reason seconds paced_seconds")
+DECISIONS = _columns(
+    "session seat app round page field value source reason seconds paced_seconds paused_seconds"
+)
 PROBABILITIES = [
     *_columns("session seat app round page field"),
     Column("attempt", "integer", "Which request for this page gave these probabilities"),

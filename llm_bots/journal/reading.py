@@ -163,6 +163,10 @@ def expand_calls(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         yield row | {"messages": messages}
 
 
+def known_cost(journal_path: Path) -> float:
+    return sum(result.cost_usd or 0 for _, result in _calls(Reader(journal_path), {}))
+
+
 def spent(journal_paths: Iterable[str | Path]) -> float:
     """US dollars that count against a budget: costs, and the reservation of each call with unknown usage."""
     return sum(result.counted_usd for path in journal_paths for _, result in _calls(Reader(Path(path)), {}))

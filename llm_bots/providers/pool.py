@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 from llm_bots.chat import REPLY_OUTCOMES, Chat, Message, Reply, ReplyMode, Request, Result, WeighedChoice
 from llm_bots.errors import CannotContinue
@@ -68,18 +68,27 @@ def check_offline(settings: ModelSettings, budget_usd: float | None = None) -> N
 
 @dataclass
 class Totals:
-    """Live figures for this pool. Only `spent_usd` includes earlier runs."""
+    """Live figures for this pool. Only the dollars can include earlier runs."""
 
     _budget: Budget
     calls: int = 0  # requests that went out and have ended
     errors: int = 0  # of those, the ones without a reply
     unpriced: int = 0  # replies from models of unknown price, which `spent_usd` leaves out
+    known_usd: float = 0  # of `spent_usd`; the rest is the upper bound of requests with unknown usage
     in_flight: int = 0
     last_error: str | None = None
 
     @property
     def spent_usd(self) -> float:
         return self._budget.spent_usd
+
+
+class Watcher(Protocol):
+    """Sees each request, retries too, and may hold it up."""
+
+    async def before_request(self, settings: ModelSettings) -> None: ...
+
+    def after_request(self, settings: ModelSettings, exchange: Exchange) -> None: ...
 
 
 class ModelPool:
@@ -96,6 +105,7 @@ class ModelPool:
         self.retry = retry or RetryPolicy()
         self.budget = Budget(budget_usd, spent_usd)
         self.totals = Totals(self.budget)
+        self.watcher: Watcher | None = None
         self._routes: dict[Address | str, tuple[Backend, Limiter]] = {}
         self._facts: dict[tuple[Backend, str], ServerFacts] = {}  # by model too
         self._give_logprobs: set[tuple[Backend, str]] = set()
@@ -245,6 +255,9 @@ class _SeatChat:
     async def _send_in_turn(
         self, prompt: Prompt, parameters: Parameters, most_usd: float, latencies: list[float]
     ) -> Exchange:
+        watcher = self._pool.watcher
+        if watcher:
+            await watcher.before_request(self._settings)
         # In this order, only requests that are about to leave hold back money.
         async with self._limiter.slot(self._settings.timeout) as report, self._pool.budget.reserve(most_usd):
             self._limiter.raise_if_stopped()
@@ -256,6 +269,8 @@ class _SeatChat:
             try:
                 exchange = self._checked(prompt, await self._backend.send(sent, call))
                 report(exchange)
+                if watcher:
+                    watcher.after_request(self._settings, exchange)
                 self._watch_cache(prompt.request, exchange)
                 return exchange
             finally:
@@ -325,6 +340,7 @@ class _SeatChat:
     def _record(self, number: int, result: Result) -> None:
         totals = self._pool.totals
         self._pool.budget.spent_usd += result.counted_usd
+        totals.known_usd += result.cost_usd or 0
         totals.calls += 1
         if result.outcome not in REPLY_OUTCOMES:
             totals.errors += 1

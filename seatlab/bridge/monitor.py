@@ -1,12 +1,12 @@
 """Where each seat stands and whom it waits for, read from the database as it lies."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import sqlalchemy as sa
-from otree import common, settings
+from otree import common
 from otree.api import WaitPage
 from otree.models import Participant, Session
 from sqlalchemy.engine import Connection
@@ -68,6 +68,7 @@ def tallies(folder_id: str) -> Any:
     counts = {
         "seats": sa.func.count(),
         "people": count(_seat.kind == "human"),
+        "came": count(_seat.shown_index.isnot(None) & (_seat.kind == "human")),
         "absent": count(_who._index_in_pages == 0),
         "replaced": count(_seat.replaced_why.isnot(None)),
         "finished": count(_seat.finished),
@@ -99,8 +100,3 @@ def _groups_query(app: str) -> Any:
     return sa.select([player.participant_id, player.group_id]).where(
         (player.session_id == sa.bindparam("session")) & (player.round_number == sa.bindparam("round"))
     )
-
-
-def currency(session_settings: Mapping[str, Any]) -> str:
-    """Empty if neither the session nor the project names one."""
-    return str(session_settings.get("currency") or getattr(settings.settings, "REAL_WORLD_CURRENCY_CODE", ""))

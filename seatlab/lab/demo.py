@@ -14,6 +14,7 @@ from rich.text import Text
 from data_export.game_rules import built_in_games
 from llm_bots.journal import read_turns
 from llm_bots.providers.local_model import is_installed
+from seatlab.bridge.embed.closing import has_open_page
 from seatlab.lab.server import serving
 from seatlab.storage.folder import Folder
 from seatlab.study.load import load_study
@@ -21,6 +22,7 @@ from seatlab.study.resume import check_unchanged
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
+_LONGEST_RELOAD = 3  # seconds
 _NO_MODEL = "scripted:random"
 _NO_MODEL_NOTE = (
     "These seats answer at random. The embedded model needs the package mistralrs, which is not made for "
@@ -60,16 +62,29 @@ async def play_demo(model: str | None, out: str | Path | None, port: int, browse
         if browser:
             await asyncio.to_thread(webbrowser.open, link["url"])
         await started.lab.all_finished.wait()
-        await asyncio.sleep(1)  # the last page is still loading its style sheet
-    console.print(_decisions(folder.journal(link["session"])), soft_wrap=False)
-    console.print(f"The dataset is in {folder.path}")
+        console.print(_decisions(folder.journal(link["session"])), soft_wrap=False)
+        console.print(f"The dataset is in {folder.path}")
+        page = await asyncio.to_thread(_report, folder)
+        console.print(f"The report is {page}")
+        if browser:
+            await asyncio.to_thread(webbrowser.open, page)
+        console.print("A demo pays nothing. It ends when you close the game's page, or with Ctrl-C.")
+        await _until_page_is_closed(link["url"].rpartition("/")[2])
+    return folder.path
+
+
+def _report(folder: Folder) -> str:
     from data_export.report import write_report  # slow to load, so not before the link is shown
 
-    page = write_report([folder.path], folder.report).as_uri()
-    console.print(f"The report is {page}")
-    if browser:
-        webbrowser.open(page)
-    return folder.path
+    return write_report([folder.path], folder.report).as_uri()
+
+
+async def _until_page_is_closed(seat_code: str) -> None:
+    """The last page asks to be left open, so it must still load."""
+    seconds_closed = 0
+    while seconds_closed < _LONGEST_RELOAD:
+        await asyncio.sleep(1)
+        seconds_closed = 0 if has_open_page(seat_code) else seconds_closed + 1
 
 
 def _decisions(journal: Path) -> Table:

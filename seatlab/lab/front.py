@@ -14,34 +14,35 @@ from llm_bots.pages.mechanics import BOT_HEADER
 from seatlab.bridge.embed import network
 from seatlab.bridge.embed.asgi import Response, call, routes
 from seatlab.bridge.embed.host import Host, Origin
-from seatlab.lab.door import Door, may_use_label
+from seatlab.lab.door import Door, Visitor, to_seat
+from seatlab.lab.holders import Way
 from seatlab.lab.logins import Logins
-from seatlab.lab.notices import notice
+from seatlab.lab.notices import notice, with_seat_tag
 from seatlab.storage import snapshot, store
 from seatlab.storage.stored import StoredSeat
 
 MOST_REQUEST_BYTES = 1_000_000
 
-_SEAT_PATH = re.compile(r"/(?:p|InitializeParticipant|OutOfRangeNotification)/(\w+)")
+_SEAT_PATH = re.compile(r"/(?P<entry>p|card|InitializeParticipant|OutOfRangeNotification)/(?P<code>\w+)")
 
 log = logging.getLogger(__name__)
 
 
 def front(
-    host: Host, frozen: Collection[int], console: ASGIApp, logins: Logins, secret_key: str, *, https: bool
+    host: Host, halted: Collection[int], console: ASGIApp, logins: Logins, secret_key: str, *, https: bool
 ) -> ASGIApp:
-    """`frozen` holds the ids of sessions that cannot go on. The console gets only the admin's requests."""
+    """`halted` holds the ids of sessions that cannot go on. The console gets only the admin's requests."""
     # Browsers share cookies between ports, so each folder's server has a cookie of its own.
     cookie = f"seatlab_{host.folder_id}"
     return SessionMiddleware(
-        logins.guard(_Front(host, frozen, console)), secret_key, session_cookie=cookie, https_only=https
+        logins.guard(_Front(host, halted, console)), secret_key, session_cookie=cookie, https_only=https
     )
 
 
 class _Front:
-    def __init__(self, host: Host, frozen: Collection[int], console: ASGIApp) -> None:
-        self._host, self._frozen, self._console = host, frozen, console
-        self._door = Door(host, frozen)
+    def __init__(self, host: Host, halted: Collection[int], console: ASGIApp) -> None:
+        self._host, self._console = host, console
+        self._door = Door(host, halted)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
@@ -68,28 +69,28 @@ class _Front:
         if path == "/logout":  # the login has ended by now
             return RedirectResponse("/login", 302)
         if path.startswith("/console"):
-            if not network.is_admin(scope):
-                scope["session"]["wants_console"] = True
-                return RedirectResponse("/login", 302)
-            return await call(self._console, scope, body)
-        if path == "/demo" and network.is_admin(scope) and scope["session"].pop("wants_console", False):
-            return RedirectResponse("/console", 302)  # oTree's login always leads to its own first page
+            is_admin = network.is_admin(scope)
+            return await call(self._console, scope, body) if is_admin else RedirectResponse("/login", 302)
         if network.only_reads(path):
             return await network.call_on_snapshot(routes, scope)
         async with self._host.turn():
             if path == "/":
                 return self._door.answer(scope, body)
             if found := _SEAT_PATH.match(path):
-                return await self._seat_page(found[1], scope, body)
+                return await self._seat_page(found["entry"], found["code"], scope, body)
             response = await call(routes, scope, body)
+            if path == "/login" and network.is_admin(scope):  # oTree leads on to its Demo page
+                return RedirectResponse("/console", 302)
             return self._check_arrival(scope, response) if path.startswith(("/join/", "/room/")) else response
 
-    async def _seat_page(self, code: str, scope: Scope, body: bytes) -> ASGIApp:
-        seat = snapshot.seat_with_code(self._host.connection, self._host.folder_id, code)
+    async def _seat_page(self, entry: str, code: str, scope: Scope, body: bytes) -> ASGIApp:
+        seat, visitor = self._seat(code), Visitor.of(scope)
         if not seat:
             return StarletteResponse("There is no such seat. Please check your link.", 404)
-        if refusal := self._refusal(seat):
-            return self._refuse(seat, refusal)
+        if entry == "card":
+            return self._door.by_card(seat, visitor)
+        if refusal := self._door.refusal(seat, visitor, "link" if entry == "InitializeParticipant" else None):
+            return refusal
         if not seat.has_come:
             self._host.execute(store.seats.update(store.seats.c.id == seat.id), shown_index=0)
         self._host.focus(seat.session_id)
@@ -97,27 +98,26 @@ class _Front:
         response = await call(routes, scope, body)
         # The back button then asks the server, which shows the current page, not an old form.
         response.raw_headers.append((b"cache-control", b"no-store"))
+        if response.headers.get("content-type", "").startswith("text/html"):
+            session = snapshot.session_with_id(self._host.connection, seat.session_id)
+            response.replace_body(with_seat_tag(response.body, session, seat))
         return response
-
-    def _refuse(self, seat: StoredSeat, why: str) -> ASGIApp:
-        session = snapshot.session_with_id(self._host.connection, seat.session_id)
-        return notice(why, 403, session.settings.get("language"))
-
-    def _refusal(self, seat: StoredSeat) -> str | None:
-        if seat.kind != "human":
-            return "bot_seat"
-        return seat.replaced_why or ("frozen" if seat.session_id in self._frozen else None)
 
     def _check_arrival(self, scope: Scope, response: Response) -> ASGIApp:
-        """oTree gives a label's seat to anybody who types the label."""
+        """oTree gives a label's seat to anybody who types the label, and a browser one for each label."""
         found = _SEAT_PATH.match(response.headers.get("location", ""))
-        labelled = Request(scope).query_params.get("participant_label")
-        if not found or not labelled or network.has_secure_links(scope["path"]):
+        seat = self._seat(found["code"]) if found else None
+        if not seat or network.has_secure_links(scope["path"]):
             return response
-        seat = snapshot.seat_with_code(self._host.connection, self._host.folder_id, found[1])
-        if seat and not may_use_label(self._host, seat, scope):
-            return self._refuse(seat, "label_taken")
-        return response
+        visitor = Visitor.of(scope)
+        if own := self._door.seat_of(visitor, seat.session_id):
+            self._host.undo()  # oTree may have marked another seat as taken
+            return to_seat(own)
+        way: Way = "label" if Request(scope).query_params.get("participant_label") else "door"
+        return self._door.refusal(seat, visitor, way) or response
+
+    def _seat(self, code: str) -> StoredSeat | None:
+        return snapshot.seat_with_code(self._host.connection, self._host.folder_id, code)
 
 
 async def _read_body(request: Request) -> bytes | None:

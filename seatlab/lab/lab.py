@@ -1,18 +1,19 @@
-"""A running lab: its sessions, its bots, and what the experimenter can do to them."""
+"""A running lab: its sessions, their bots and their budget."""
 
 import asyncio
 import logging
-import secrets
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
+from llm_bots.agent import Agent
 from llm_bots.errors import BotError
+from llm_bots.journal import SeatLog
+from llm_bots.providers.budget import BUDGET_REACHED
 from llm_bots.providers.pool import ModelPool, check_offline
 from llm_bots.seat import Accepted, Failure
 from llm_bots.settings import ModelSettings
@@ -20,15 +21,18 @@ from seatlab.bridge import catalog, fingerprint
 from seatlab.bridge.embed import sessions
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.fixes import timeouts
+from seatlab.lab import holders
+from seatlab.lab.admin_sessions import plan_for_admin
+from seatlab.lab.outages import Outages
 from seatlab.runs import seat_agents
 from seatlab.runs.bots import Bots
 from seatlab.runs.browser_pages import check_pages
 from seatlab.storage import snapshot, store
-from seatlab.storage.export import export_from, imbalances_of, payment_row
+from seatlab.storage.export import export_from, imbalances_of
 from seatlab.storage.folder import Folder
 from seatlab.storage.plan import Seat, SessionPlan
-from seatlab.storage.stored import StoredSeat, StoredSession, Why
-from seatlab.study.load import Study, load_study
+from seatlab.storage.stored import StoredSeat, StoredSession
+from seatlab.study.load import Study
 from seatlab.study.resume import check_unchanged, enrol
 
 MOST_OPEN_SEATS = 5_000
@@ -47,23 +51,14 @@ class BotEvent:
     event: Accepted | Failure
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What a takeover means for the person."""
-
-    why: Why
-    amount: str
-
-    @classmethod
-    def of(cls, session: StoredSession, seat: StoredSeat) -> "Terms":
-        return cls("dropout" if seat.has_come else "absent", payment_row(session, seat)["amount"])
-
-
 class Lab:
     def __init__(self, folder: Folder, host: Host, pool: ModelPool, address: str) -> None:
         self.folder, self.host, self.pool, self.address = folder, host, pool, address
-        self.bots = Bots(host, folder, partial(seat_agents.agent_for, pool), self._note)
+        self.bots = Bots(host, folder, self._agent_for, self._note)
+        self.outages = pool.watcher = Outages(self.bots.moving, lambda: bool(self.bots.transports))
         self.frozen: dict[int, str] = {}  # by session id: why it cannot go on
+        self.closed: set[int] = set()  # session ids
+        self.halted: set[int] = set()  # the frozen and the closed
         self.warnings: list[str] = []  # for the start of the server
         self.imbalances: list[str] = []
         self.lacks = folder.lacks  # of the dataset, when it was last written
@@ -73,6 +68,7 @@ class Lab:
         self.fallbacks = 0  # pages that a fallback has answered since the server started
         self.all_finished = asyncio.Event()
         self._bot_tasks: dict[int, asyncio.Task[None]] = {}
+        self._pause_id: int | None = None
         self._changed = asyncio.Event()
         self._unfinished: set[int] = set()
         self._loop = asyncio.get_running_loop()
@@ -86,8 +82,16 @@ class Lab:
         for session in self._sessions():
             if change := catalog.layout_change(session.layout) or catalog.currency_change(session.id):
                 self.frozen[session.id] = change
-        for session, _ in self._playing():
+        self._note_halted(self._sessions(snapshot.UNFINISHED))
+        for session, seats in self.playing():
             self._note_changed_code(session)
+            holders.adopt_first_release(self.host.connection, seats)
+
+    def _note_halted(self, unfinished: list[StoredSession]) -> None:
+        """Afresh, since SQLite gives a deleted session's id to the next."""
+        self.closed = {session.id for session in unfinished if session.closed}
+        self.halted.clear()
+        self.halted.update(self.closed, self.frozen)
 
     def _note_changed_code(self, session: StoredSession) -> None:
         """A fault may have to be mended in mid-session, so play goes on, but the dataset says so."""
@@ -102,7 +106,7 @@ class Lab:
     async def run(self) -> None:
         """Keep the deadlines and the bots going, until cancelled."""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(timeouts.keep_deadlines(self.host, self.frozen))
+            tasks.create_task(timeouts.keep_deadlines(self.host, self.halted))
             while True:
                 self._changed.clear()
                 try:
@@ -113,6 +117,10 @@ class Lab:
                     [waiting := asyncio.create_task(self._changed.wait())], timeout=_LOOK_EVERY
                 )
                 waiting.cancel()
+
+    @property
+    def has_open_sessions(self) -> bool:
+        return bool(self._unfinished)
 
     def check_study(self, study: Study) -> None:
         """Raises SeatlabError if this lab cannot take the study."""
@@ -125,13 +133,14 @@ class Lab:
             )
 
     def budget_with(self, study: Study) -> float | None:
-        """All sessions share one cap. A new study may raise it, but takes nothing from those in play."""
-        wanted, cap = study.limits.budget_usd, self.pool.budget.cap_usd
-        return max(wanted or 0, cap) if cap and self._unfinished else wanted
+        """All sessions share one cap. A study that is started in the console only sets one where none is."""
+        cap = self.pool.budget.cap_usd
+        return study.limits.budget_usd if cap is None else cap
 
-    async def change_budget(self, usd: float) -> None:
-        for settings in await self.models_in_play():
-            await asyncio.to_thread(check_offline, settings, usd)
+    async def change_budget(self, usd: float | None) -> None:
+        if usd is not None:
+            for settings in await self.models_in_play():
+                await asyncio.to_thread(check_offline, settings, usd)
         self._set_budget(usd)
 
     async def open_study(self, study: Study, *, again: bool = False) -> list[str]:
@@ -139,46 +148,56 @@ class Lab:
         self.check_study(study)
         before = self.folder.state()["studies"].get(study.name)
         enrol(self.folder, study, alone=False)
-        # Resuming an unchanged study must not undo a budget that was set in the console.
-        if not before or before["study"].get("limits") != study.data.get("limits"):
+        wanted = study.limits.budget_usd
+        if again:
             self._set_budget(self.budget_with(study))
+        # The command line decides where the study's budget is new. Else one from the console stays.
+        elif wanted != (before["study"].get("limits", {}).get("budget_usd") if before else None):
+            self._set_budget(wanted)
         opened = []
         for cell, number in study.sessions():
             async with self.host.turn():
                 while (exists := self._find(cell.session_name(number))) and again:
                     number += study.session_count(cell)
                 if not exists:
-                    opened.append(sessions.create(self.host, self._with_free_labels(cell.plan(number))).label)
+                    plan = self._with_free_labels(cell.plan(number))
+                    self._make_room_for(plan)
+                    opened.append(sessions.create(self.host, plan).label)
         self._wake()
         return opened
 
-    async def take_over(self, agreed: Mapping[int, Terms]) -> None:
-        """Hand people's seats, by id, to their sessions' replacements, and lock their browsers out.
-
-        It is all or none, and only on the terms that the experimenter has seen.
-        """
+    async def pause(self, paused: bool) -> None:
         async with self.host.turn():
-            seats = {seat.id: (session, seat) for session, seats in self._playing() for seat in seats}
-            for seat_id, terms in agreed.items():
-                session, seat = seats.get(seat_id, (None, None))
-                if not session or not seat or seat.finished or seat.is_bot:
-                    raise SeatlabError("That seat has finished, cannot go on, or is already played by a bot.")
-                if Terms.of(session, seat) != terms:
-                    raise SeatlabError(
-                        f"Seat {seat.number} has arrived, or its payment has changed, "
-                        "so nothing was handed over. Close this dialog and look again."
-                    )
-            for seat_id, terms in agreed.items():
-                sessions.hand_over(self.host, seat_id, terms.why)
+            self._extend_pause()
+            if not paused:
+                self._pause_id = None
+            elif self._pause_id is None:
+                now = time.time()
+                begun = self.host.execute(
+                    store.pauses.insert(), folder=self.host.folder_id, began=now, ended=now
+                )
+                self._pause_id = begun.inserted_primary_key[0]
+        (self.bots.moving.clear if paused else self.bots.moving.set)()
 
-    async def free_label(self, seat_id: int) -> None:
-        """The next browser that comes with this seat's label gets the seat."""
-        async with self.host.turn():
-            self.host.execute(store.seats.update(store.seats.c.id == seat_id), browser=None)
+    def halt(self, session_id: int, seats: list[StoredSeat]) -> None:
+        """Stop the clocks and bots of a session that has just been closed."""
+        self.closed.add(session_id)
+        self.halted.add(session_id)
+        for seat in seats:
+            self.trouble.pop(seat.id, None)
+            self.failing.pop(seat.id, None)
+            if task := self._bot_tasks.pop(seat.id, None):
+                task.cancel()
+        self._wake()
+
+    def is_over_for_people(self, session_id: int) -> bool:
+        """Inside a turn."""
+        seats = snapshot.seats_of(self.host.connection, session_id)
+        return session_id in self.halted or all(seat.is_bot or seat.finished for seat in seats)
 
     async def models_in_play(self) -> list[ModelSettings]:
         async with self.host.turn():
-            playing = self._playing()
+            playing = self.playing()
         models = (spec.model for entry in playing for spec in _bot_specs(*entry) if spec.model)
         return list({settings.model_dump_json(): settings for settings in models}.values())
 
@@ -193,9 +212,13 @@ class Lab:
         return self.imbalances
 
     def open_sessions(self) -> list[tuple[StoredSession, list[StoredSeat]]]:
-        """Each unfinished session with its seats. Inside a turn."""
+        """Each session that has neither finished nor been closed, with its seats. Inside a turn."""
         rows = self._sessions(snapshot.UNFINISHED)
-        return [(row, snapshot.seats_of(self.host.connection, row.id)) for row in rows]
+        self._note_halted(rows)
+        return [(row, snapshot.seats_of(self.host.connection, row.id)) for row in rows if not row.closed]
+
+    def playing(self) -> list[tuple[StoredSession, list[StoredSeat]]]:
+        return [entry for entry in self.open_sessions() if entry[0].id not in self.frozen]
 
     def link(self, seat: StoredSeat) -> str:
         return f"{self.address}/InitializeParticipant/{seat.code}"
@@ -216,7 +239,7 @@ class Lab:
 
     def _with_free_labels(self, plan: SessionPlan) -> SessionPlan:
         """Sessions side by side get different computers. With too few labels, they use them in turn."""
-        seats = (seat for _, seats in self._playing() for seat in seats) if plan.labels else ()
+        seats = (seat for _, seats in self.playing() for seat in seats) if plan.labels else ()
         in_use = {seat.label for seat in seats if not seat.finished}
         free = [label for label in plan.labels if label not in in_use]
         return replace(plan, labels=free) if len(free) >= sum(s.kind == "human" for s in plan.seats) else plan
@@ -224,8 +247,19 @@ class Lab:
     def _sessions(self, *conditions: Any) -> list[StoredSession]:
         return list(snapshot.sessions_in(self.host.connection, self.host.folder_id, *conditions))
 
-    def _playing(self) -> list[tuple[StoredSession, list[StoredSeat]]]:
-        return [entry for entry in self.open_sessions() if entry[0].id not in self.frozen]
+    def _make_room_for(self, plan: SessionPlan) -> None:
+        """A new session is for the next people, so computers of those that are over may take its seats."""
+        if any(seat.kind == "human" for seat in plan.seats):
+            for session in self._sessions(holders.HELD):
+                if self.is_over_for_people(session.id):
+                    holders.release(self.host.connection, session.id)
+
+    def _extend_pause(self) -> None:
+        if self._pause_id is not None:
+            self.host.execute(store.pauses.update(store.pauses.c.id == self._pause_id), ended=time.time())
+
+    def _agent_for(self, seat: Seat, apps: Sequence[str], seed: str, log: SeatLog) -> Agent:
+        return self.outages.watched(seat_agents.agent_for(self.pool, seat, apps, seed, log), seat.model)
 
     def _set_budget(self, usd: float | None) -> None:
         self.pool.budget.cap_usd = usd
@@ -233,7 +267,8 @@ class Lab:
 
     async def _look(self, tasks: asyncio.TaskGroup) -> None:
         async with self.host.turn():
-            playing = self._playing()
+            playing = self.playing()
+            self._extend_pause()
         for session, seats in playing:
             attended = any(seat.kind == "human" for seat in seats)
             for seat in seats:
@@ -265,14 +300,16 @@ class Lab:
             problem = str(error) if isinstance(error, BotError | SeatlabError) else repr(error)
             if self.trouble.get(seat.id) != problem:
                 log.error("Seat %s of %s stopped and will try again: %s", seat.number, session.name, problem)
-            self.trouble[seat.id] = problem
+            if not self._has_own_alert(problem):
+                self.trouble[seat.id] = problem
             await asyncio.sleep(_RETRY_AFTER)
         del self._bot_tasks[seat.id]
 
     def _note(self, session: StoredSession, seat: StoredSeat, event: Accepted | Failure) -> None:
         self.trouble.pop(seat.id, None)
         if isinstance(event, Failure):
-            self.failing[seat.id] = event.problem
+            if not self._has_own_alert(event.problem):
+                self.failing[seat.id] = event.problem
             log.warning(
                 "Seat %s of %s did not answer %s: %s", seat.number, session.name, event.page, event.problem
             )
@@ -283,6 +320,15 @@ class Lab:
         if isinstance(event, Failure) or event.turn.answer:
             self.events.append(BotEvent(time.time(), session.name, seat.number, event))
 
+    def _has_own_alert(self, problem: str) -> bool:
+        """An outage, a bill or the budget stops many seats at once, and its one alert ends with the cure."""
+        is_down = any(problem.startswith(health.reason) for health in self.outages.models.values())
+        return (
+            is_down
+            or problem in self.pool.stopped
+            or (self.pool.budget.is_reached and problem.startswith(BUDGET_REACHED))
+        )
+
     def _wake(self) -> None:
         self._loop.call_soon_threadsafe(self._changed.set)  # oTree's admin pages call from a thread
 
@@ -292,26 +338,9 @@ class Lab:
         return self.host.execute(store.sessions.select(ours)).first() is not None
 
     def _plan_for_admin(self, config: str, seats: int, changed: dict[str, Any]) -> SessionPlan:
-        """A session that is asked for in oTree's own admin pages or REST API."""
-        wanted = catalog.bot_defaults(config) | changed
-        bots, agent = wanted.pop("bot_seats"), wanted.pop("bot_agent")
-        if not isinstance(bots, int) or not 0 <= bots <= seats:
-            raise SeatlabError(
-                f"bot_seats must be a whole number from 0 to {seats}, the number of participants."
-            )
-        tables = [{"agent": "human", "count": seats - bots}, {"agent": agent, "count": bots}]
-        data = {"config": config, "seed": secrets.randbelow(10**9), "seats": tables}
-        # oTree's REST API may also set keys that the session config does not have.
-        known = catalog.default_settings(config) if config in catalog.config_names() else {}
-        settings = catalog.plain_settings(wanted)
-        study = load_study(data | {"settings": {key: settings[key] for key in settings.keys() & known}})
-        check_pages(study.cells)
-        for model in study.models():
-            check_offline(model, self.pool.budget.cap_usd)
-        plan = study.cells[0].plan(0)
-        plan = replace(plan, settings=settings | plan.settings)
-        # Without bots, seats keep the numbers that oTree's pages show.
-        return plan if bots else replace(plan, order=sorted(plan.order))
+        plan = plan_for_admin(config, seats, changed, self.pool.budget.cap_usd)
+        self._make_room_for(plan)
+        return plan
 
 
 def _bot_specs(session: StoredSession, seats: list[StoredSeat]) -> list[Seat]:

@@ -1,37 +1,52 @@
-"""The few pages that a participant gets from the server itself, not from an app."""
+"""What a participant gets from the server itself, not from an app: a few pages, and their seat's number."""
 
+import re
 import tomllib
 from functools import cache
-from html import escape
 from pathlib import Path
-from string import Template
 
 from starlette.responses import HTMLResponse
 
-_HERE = Path(__file__).parent
-_REFRESH = '<meta http-equiv="refresh" content="3">'
-_FORM = Template("""<form method="post">$field<button>$button</button></form>""")
-_FIELD = Template(
-    '<p><label for="label">$label</label><br>'
-    '<input id="label" name="participant_label" maxlength="100" autocomplete="off" required></p>'
-)
+from seatlab.lab.templating import render
+from seatlab.storage.payments import amount_of
+from seatlab.storage.stored import StoredSeat, StoredSession
+
+_BODY_BEGINS = re.compile(rb"</head>\s*<body\b[^>]*>|^\s*<body\b[^>]*>", re.IGNORECASE | re.MULTILINE)
 
 
 @cache
 def _texts() -> dict[str, dict[str, dict[str, str]]]:
-    return tomllib.loads((_HERE / "notices.toml").read_text("utf-8"))
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
-@cache
-def _page() -> Template:
-    return Template((_HERE / "notice.html").read_text("utf-8"))
+def texts(name: str, language: str) -> dict[str, str]:
+    language = language if language in _texts() else "en"
+    return _texts()[language][name] | {"language": language}
 
 
-def notice(name: str, status: int, language: object = "en", *, ask_label: bool = False) -> HTMLResponse:
-    language = language if language == "de" else "en"
-    text = {key: escape(value) for key, value in _texts()[str(language)][name].items()}
-    form = (
-        _FORM.substitute(text, field=_FIELD.substitute(text) if ask_label else "") if "button" in text else ""
-    )
-    page = _page().substitute(text, language=language, form=form, head=_REFRESH if name == "not_yet" else "")
+def notice(name: str, status: int, language: str = "en", **values: object) -> HTMLResponse:
+    page = render("notice.html", text=texts(name, language), refreshes=name == "not_yet", **values)
     return HTMLResponse(page, status, {"cache-control": "no-store"})
+
+
+def seat_notice(name: str, session: StoredSession, seat: StoredSeat) -> HTMLResponse:
+    """In place of the app's pages, for a seat that has ended. Who is owed something reads their number."""
+    if name in ("absent", "cancelled"):
+        return notice(name, 403, session.language)
+    return notice(name, 403, session.language, tag=seat_tag(session, seat), amount=money(session, seat))
+
+
+def money(session: StoredSession, seat: StoredSeat) -> str:
+    amount = amount_of(session, seat).replace(".", texts("seat", session.language)["decimal_mark"])
+    return f"{amount} {session.currency}".strip()
+
+
+def seat_tag(session: StoredSession, seat: StoredSeat) -> str:
+    """The session goes by its number, since its name can give the treatment away."""
+    return texts("seat", session.language)["tag"].format(session=session.id, seat=seat.number)
+
+
+def with_seat_tag(page: bytes, session: StoredSession, seat: StoredSeat) -> bytes:
+    """At the top of any app's page, where it covers nothing."""
+    tag = render("seat_tag.html", tag=seat_tag(session, seat)).encode()
+    return _BODY_BEGINS.sub(lambda begins: begins[0] + tag, page, count=1)

@@ -74,6 +74,7 @@ async def serving(
             stack.enter_context(folder.claimed())
         folder.save()
         await stack.enter_async_context(spending.counting(folder, pool.budget))
+        pool.totals.known_usd = spending.known_in(folder)
         notes = carry_on(folder, study, alone=False, accept_changes=accept_changes) if study else []
         secret_key = folder.secret("secret_key", secret_key)
         own_password = network.own_admin_password()
@@ -95,7 +96,7 @@ async def serving(
         warnings += await lab.check_balance()
         warnings += about_pages
         logins = Logins(folder, user, password, salt=secret_key)
-        app = front(otree, lab.frozen, console(lab), logins, secret_key, https=address.startswith("https"))
+        app = front(otree, lab.halted, console(lab), logins, secret_key, https=address.startswith("https"))
         note = _where_set(own_password) if own_password else str(folder.secrets_file)
         stack.callback(export_from, engine, folder)
         async with _running(lab, app, listener):

@@ -7,11 +7,21 @@ from contextlib import asynccontextmanager, suppress
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
 from llm_bots.journal import spent
+from llm_bots.journal.reading import known_cost
 from llm_bots.providers.budget import Budget
 from seatlab.storage.folder import Folder
 
 _FILE = "spent_usd.json"
 _SAVE_EVERY = 1.0
+
+
+def known_in(folder: Folder) -> float:
+    """Without what is only held back for requests of unknown usage."""
+    total = 0.0
+    for journal in folder.all_journals():
+        with suppress(OSError, BotError):
+            total += known_cost(journal)
+    return total
 
 
 @asynccontextmanager

@@ -5,7 +5,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,6 @@ from sqlalchemy.engine import Connection, Engine
 from data_export.dataset import columns
 from data_export.dataset.layout import TableLayout
 from data_export.dataset.writer import CALLS, DatasetWriter, locked, pack, write_dataset
-from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
 from data_export.files import typed_path
 from seatlab.errors import DatasetIncomplete
@@ -25,11 +23,12 @@ from seatlab.storage.balance import GroupAtStart, imbalances
 from seatlab.storage.extras import extra_rows, participant_vars
 from seatlab.storage.folder import EVERY_CELL, Folder
 from seatlab.storage.journal_check import JournalCheck
-from seatlab.storage.session_rows import Row, SessionRows
-from seatlab.storage.stored import ExtraModel, StoredSeat, StoredSession
+from seatlab.storage.pauses import Pauses
+from seatlab.storage.payments import payments_in, write_payments
+from seatlab.storage.session_rows import SessionRows
+from seatlab.storage.stored import ExtraModel, StoredSession
 
 _PARTICIPANT = "participant"
-_PAYMENT_COLUMNS = ("session", "seat", "label", "status", "amount")
 
 
 def export(out: str | Path, *, formats: Iterable[str] = (), zip_to: str | Path | None = None) -> Path:
@@ -63,12 +62,12 @@ def export_from(engine: Engine, folder: Folder) -> None:
     state = folder.state()
     with locked(folder.path), store.snapshot(engine) as plain:
         connection = plain.execution_options(compiled_cache={})
-        payments = payment_rows(connection, state["id"])
+        payments = payments_in(connection, state["id"])
         try:
             _write_dataset(connection, folder, state)
         finally:
             if payments:
-                write_private_csv(folder.payments, _PAYMENT_COLUMNS, payments)
+                write_payments(folder.payments, payments)
 
 
 def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, Any]) -> None:
@@ -81,6 +80,7 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
     }
     sessions = partial(snapshot.sessions_in, connection, state["id"], snapshot.REAL)
     about |= {"imbalances": imbalances_of(sessions()), "lacks": lacks}
+    pauses = Pauses(connection, state["id"])
     with write_dataset(folder.path, about) as dataset:
         tables = _Tables(connection, _survey(connection, sessions()), dataset)
         for session in sessions():
@@ -89,7 +89,8 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
                 snapshot.visits_of(connection, session.id),
             )
             tables.add(
-                SessionRows(session, seats, visits), _changes_for(session, changes.get(session.study, []))
+                SessionRows(session, seats, visits, pauses),
+                _changes_for(session, changes.get(session.study, [])),
             )
             journal = JournalCheck(folder.journal(session.name), session, seats, visits)
             numbers = {seat.id: seat.number for seat in seats}
@@ -126,28 +127,6 @@ def imbalances_of(sessions: Iterable[StoredSession]) -> list[str]:
     for session in sessions:
         groups[session.study] += session.plan.get("groups_at_start", [])
     return [sentence for each in groups.values() for sentence in imbalances(each)]
-
-
-def payment_rows(connection: Connection, folder_id: str) -> list[Row]:
-    return [
-        payment_row(session, seat)
-        for session in snapshot.sessions_in(connection, folder_id, snapshot.ATTENDED)
-        for seat in snapshot.seats_of(connection, session.id)
-        if seat.kind == "human"
-    ]
-
-
-def payment_row(session: StoredSession, seat: StoredSeat) -> Row:
-    present = ("finished" if seat.finished else "playing") if seat.has_come else "absent"
-    smallest_coin = Decimal(10) ** -session.layout[0].get("payment_places", 2)
-    amount = Decimal(seat.payment if seat.has_come else 0).quantize(smallest_coin, ROUND_HALF_UP)
-    return {
-        "session": session.name,
-        "seat": seat.number,
-        "label": seat.label,
-        "status": seat.replaced_why or present,
-        "amount": str(amount),
-    }
 
 
 class _Tables:

@@ -10,6 +10,7 @@ from typing import Any
 from data_export.dataset.columns import MODEL_SETTINGS, NOT_CHOSEN
 from data_export.dataset.layout import AppColumns, group_kind, matching_groups
 from seatlab.kit.contract import CONSENT_APP, QUIZ_ANSWERS, QUIZ_RESULTS
+from seatlab.storage.pauses import Pauses
 from seatlab.storage.plan import Seat
 from seatlab.storage.stored import AppLayout, PlayerRow, StoredSeat, StoredSession, Visit
 
@@ -53,8 +54,10 @@ def _json(value: Any) -> str:
 class SessionRows:
     """Take every app's rounds in order first: seats.csv needs what they find."""
 
-    def __init__(self, session: StoredSession, seats: list[StoredSeat], visits: list[Visit]) -> None:
-        self.session = session
+    def __init__(
+        self, session: StoredSession, seats: list[StoredSeat], visits: list[Visit], pauses: Pauses
+    ) -> None:
+        self.session, self._pauses = session, pauses
         self.seats = {seat.id: seat for seat in seats}
         self.visits = sorted(visits, key=lambda visit: (self.seats[visit.seat_id].number, visit.page_index))
         self._seat_values: dict[int, Row] = defaultdict(dict)
@@ -73,18 +76,32 @@ class SessionRows:
             "settings": json.dumps(session.settings, ensure_ascii=False),
             "disclosure": session.plan["info"]["disclosure"] if is_told else None,
             "versions": json.dumps(session.versions),
+            "closed": session.closed,
+            "paused_seconds": self._pauses.seconds_between(session.created_at, self._ended_at()),
         }
+
+    def _ended_at(self) -> float:
+        if "closed" in self.session.plan:
+            return self.session.plan["closed"]["at"]
+        if all(seat.finished for seat in self.seats.values()):
+            return max((visit.left_at for visit in self.visits), default=0)
+        return math.inf
 
     def factors(self, seat_id: int) -> Row:
         return dict(self.session.factors) | self.seats[seat_id].spec.factors
 
     def decisions(self) -> Iterator[Row]:
+        decided_at: dict[int, float] = {}  # by seat: its previous decision
         for visit in self.visits:
+            since = decided_at.setdefault(visit.seat_id, self.session.created_at)
+            if visit.answers:
+                decided_at[visit.seat_id] = visit.left_at
             common = visit._asdict() | {
                 "session": self.session.name,
                 "seat": self.seats[visit.seat_id].number,
                 "seconds": visit.seconds and round(visit.seconds, 3),
                 "paced_seconds": visit.paced_seconds and round(visit.paced_seconds, 3),
+                "paused_seconds": self._pauses.seconds_between(since, visit.left_at),
             }
             for field, value in visit.answers.items():
                 yield common | {"field": field, "value": value}

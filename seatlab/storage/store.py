@@ -69,7 +69,7 @@ seats = sa.Table(
     sa.Column("spec", sa.JSON, nullable=False),
     sa.Column("finished", sa.Boolean, nullable=False, default=False),
     sa.Column("payment", sa.Text),  # stops moving when a person is replaced
-    sa.Column("browser", sa.String(64)),  # the one browser that may claim this seat by its label
+    sa.Column("browser", sa.String(64)),  # only the first release wrote it; see `holdings`
     sa.Column("shown_index", sa.Integer),
     sa.Column("shown_at", sa.Float),
     sa.Column("replaced_index", sa.Integer),
@@ -106,6 +106,36 @@ pages_read = sa.Table(
     sa.Column("app", sa.String(64), nullable=False),
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("html", sa.Text, nullable=False),
+)
+
+# Who holds a person's seat. These tables name a seat by its code, since SQLite uses ids again.
+holdings = sa.Table(
+    "seatlab_holding",
+    metadata,
+    sa.Column("seat_code", sa.String(16), primary_key=True),
+    sa.Column("holder", sa.String(200), primary_key=True, index=True),  # KIND:ID, such as browser:3f9c
+    sa.Column("way", sa.String(10), nullable=False),  # how they came to it
+    sa.Column("since", sa.Float, nullable=False),
+    sa.Column("released", sa.Boolean, nullable=False, default=False),  # they may take another seat
+)
+
+# What the experimenter has ticked off as paid.
+payouts = sa.Table(
+    "seatlab_payout",
+    metadata,
+    sa.Column("seat_code", sa.String(16), primary_key=True),
+    sa.Column("amount", sa.Text, nullable=False),
+    sa.Column("paid_at", sa.Float, nullable=False),
+)
+
+# When the experimenter held the bots. The end of a running pause moves on every second.
+pauses = sa.Table(
+    "seatlab_pause",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("folder", sa.String(32), nullable=False),
+    sa.Column("began", sa.Float, nullable=False),
+    sa.Column("ended", sa.Float, nullable=False),
 )
 
 

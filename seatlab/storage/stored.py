@@ -11,6 +11,7 @@ from seatlab.storage.balance import GroupAtStart
 from seatlab.storage.plan import Seat
 
 Why = Literal["declined", "dropout", "absent"]
+Closed = Literal["early", "mistake"]  # after a mistake, nobody is paid
 
 
 class ExtraModel(TypedDict):
@@ -35,6 +36,11 @@ class AppLayout(TypedDict):
     digest: NotRequired[str]  # the first release's only version
 
 
+class Closing(TypedDict):
+    why: Closed
+    at: float
+
+
 class StoredPlan(TypedDict):
     settings: dict[str, Any]  # the study's own
     info: SessionInfo
@@ -42,6 +48,8 @@ class StoredPlan(TypedDict):
     participant_fields: list[str]
     versions: NotRequired[dict[str, str]]
     groups_at_start: NotRequired[list[GroupAtStart]]
+    currency: NotRequired[str]  # the project's
+    closed: NotRequired[Closing]  # by the experimenter
 
 
 @dataclass
@@ -115,6 +123,19 @@ class StoredSession:
     @property
     def versions(self) -> dict[str, str]:
         return dict(self.plan.get("versions") or {entry["app"]: entry["digest"] for entry in self.layout})
+
+    @property
+    def closed(self) -> Closed | None:
+        return self.plan["closed"]["why"] if "closed" in self.plan else None
+
+    @property
+    def currency(self) -> str:
+        """Empty if neither the session nor the project names one."""
+        return str(self.settings.get("currency") or self.plan.get("currency", ""))
+
+    @property
+    def language(self) -> str:
+        return str(self.settings.get("language", "en"))
 
     def sitter(self, seat: StoredSeat) -> Seat:
         """Who plays the seat now."""

@@ -1,6 +1,7 @@
 """The console as its page uses it: over HTTP, and in Chromium."""
 
 import json
+import re
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
@@ -44,10 +45,17 @@ class Console:
         return answer
 
 
+def context_for(browser, server, **options):
+    """A browser of its own, which can reach the server and nothing else."""
+    context = browser.new_context(**options)
+    context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), lambda route: route.abort())
+    return context
+
+
 @contextmanager
 def console_page(browser, server, **options):
     """Logged in by the real form. No script may fail, and nothing may come from another address."""
-    with browser.new_context(**options) as context:
+    with context_for(browser, server, **options) as context:
         page, surprises = context.new_page(), []
         page.goto(f"{server.url}/console")
         page.fill("[name=username]", "admin")
@@ -59,3 +67,21 @@ def console_page(browser, server, **options):
         expect(page.locator("#pulse")).to_have_text("Live")
         yield page
         assert not surprises
+
+
+def card_of(page, session):
+    return page.locator(".session", has=page.get_by_role("heading", name=session))
+
+
+def row_of(card, number):
+    return card.locator("tbody tr").nth(number - 1)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        button(page, name).click()
+    return started.value.path()

@@ -45,6 +45,10 @@ class Response:
     def headers(self) -> dict[str, str]:
         return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.raw_headers}
 
+    def replace_body(self, body: bytes) -> None:
+        others = [header for header in self.raw_headers if header[0].lower() != b"content-length"]
+        self.body, self.raw_headers = body, [*others, (b"content-length", str(len(body)).encode())]
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status, "headers": self.raw_headers})
         await send({"type": "http.response.body", "body": self.body})

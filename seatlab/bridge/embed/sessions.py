@@ -4,8 +4,8 @@ from typing import Any
 
 import otree.lookup
 import otree.session
+import otree.settings
 import otree.views.rest
-from otree.channels.utils import auto_advance_group, sync_group_send
 from otree.database import db
 from otree.lookup import PageLookup
 from otree.models import Participant, Session
@@ -16,6 +16,7 @@ from llm_bots.errors import BotError
 from seatlab.bridge import catalog, fingerprint, rounds
 from seatlab.bridge.embed import dropouts
 from seatlab.bridge.embed.at_start import groups_at_start
+from seatlab.bridge.embed.closing import reload_page
 from seatlab.bridge.embed.host import Host
 from seatlab.bridge.embed.rows import ANY_SESSION
 from seatlab.bridge.embed.seeds import seeded
@@ -122,6 +123,7 @@ def _seat_participants(
             "draws": plan.draws,
             "versions": fingerprint.versions(entry["app"] for entry in layout),
             "participant_fields": catalog.participant_fields(),
+            "currency": getattr(otree.settings.settings, "REAL_WORLD_CURRENCY_CODE", ""),
         },
         replacement=plan.replacement.stored(),
     )
@@ -208,7 +210,7 @@ def hand_over(host: Host, seat_id: int, why: Why) -> None:
         payment=number_text(owed),
         finished=False,
     )
-    sync_group_send(group=auto_advance_group(participant.code), data={"auto_advanced": True})
+    reload_page(participant.code)
     host.on_new_bots()
 
 

@@ -1,29 +1,25 @@
-"""What leaves the console: the dataset, the report, the payment file, QR codes and the sheet of links."""
+"""What leaves the console: the dataset, the report, the payment file, QR codes, seat cards and receipts."""
 
 import os
 import subprocess
 import sys
 import tempfile
-from html import escape
 from pathlib import Path
-from string import Template
 
 import segno
 import sqlalchemy as sa
 
 from data_export.dataset.writer import pack
-from data_export.dataset.writing import write_private_csv
 from data_export.errors import SeatlabError
+from seatlab.lab.desk import is_payable
 from seatlab.lab.lab import Lab
+from seatlab.lab.notices import money, seat_tag, texts
+from seatlab.lab.templating import render
 from seatlab.storage import snapshot, store
-from seatlab.storage.export import payment_rows
+from seatlab.storage.payments import payments_in, write_payments
+from seatlab.storage.stored import StoredSeat, StoredSession
 
 WEB = Path(__file__).parent / "web"
-
-_CARD = Template(
-    '<article class="ticket"><img class="qr" src="$qr" alt="The link as a QR code">'
-    '<div><h2>Seat $number</h2><p>$label</p><p class="url">$url</p></div></article>'
-)
 
 
 def dataset_zip(lab: Lab) -> bytes:
@@ -61,11 +57,11 @@ def report_file(lab: Lab, name: str) -> Path:
 def payments_csv(lab: Lab) -> bytes:
     """Straight from the database, so it is quick and comes even while Excel holds the folder's own copy."""
     with store.snapshot(lab.host.engine) as connection:
-        rows = payment_rows(connection, lab.host.folder_id)
-    if not rows:
+        payments = payments_in(connection, lab.host.folder_id)
+    if not payments:
         raise SeatlabError("No session has a seat for a person, so there is nobody to pay.")
     with tempfile.TemporaryDirectory() as scratch:
-        write_private_csv(target := Path(scratch, "payments.csv"), list(rows[0]), rows)
+        write_payments(target := Path(scratch, "payments.csv"), payments)
         return target.read_bytes()
 
 
@@ -78,28 +74,41 @@ def seat_qr_code(lab: Lab, seat_id: int) -> str:
     with store.snapshot(lab.host.engine) as connection:
         code = connection.execute(sa.select([store.seats.c.code]).where(store.seats.c.id == seat_id)).scalar()
         seat = snapshot.seat_with_code(connection, lab.host.folder_id, code)
-    if not seat or seat.is_bot:
+    if not seat or seat.kind != "human":
         raise SeatlabError("No person has that seat.")
     return qr_code(lab.link(seat))
 
 
 def sheet(lab: Lab, session_id: int) -> str:
-    """A card to cut out for each seat that a person still holds."""
-    with store.snapshot(lab.host.engine) as connection:
-        names = {session.id: session.name for session in snapshot.sessions_in(connection, lab.host.folder_id)}
-        seats = snapshot.seats_of(connection, session_id) if session_id in names else []
-    people = [seat for seat in seats if not seat.is_bot]
-    if not people:
+    """A card to cut out for each seat that is still for a person."""
+    session, seats = _session(lab, session_id)
+    links = [(seat, f"{lab.address}/card/{seat.code}") for seat in seats if not seat.is_bot]
+    if not links:
         raise SeatlabError("That session has no seat for a person.")
-    # The session's name stays off the cards, since it can give the treatment away.
-    cards = (
-        _CARD.substitute(
-            qr=escape(qr_code(lab.link(seat))),
-            number=seat.number,
-            label=escape(seat.label or ""),
-            url=escape(lab.link(seat)),
-        )
-        for seat in people
-    )
-    page = Template((WEB / "sheet.html").read_text("utf-8"))
-    return page.substitute(session=escape(names[session_id]), cards="\n".join(cards))
+    cards = [
+        {"tag": seat_tag(session, seat), "label": seat.label or "", "url": url, "qr": qr_code(url)}
+        for seat, url in links
+    ]
+    return render("console/web/sheet.html", session=session.name, cards=cards)
+
+
+def receipts(lab: Lab, session_id: int) -> str:
+    """One to sign for each person who has come and is done."""
+    session, seats = _session(lab, session_id)
+    slips = [
+        {"tag": seat_tag(session, seat), "label": seat.label or "", "amount": money(session, seat)}
+        for seat in seats
+        if is_payable(lab, session, seat)
+    ]
+    if not slips:
+        raise SeatlabError("Nobody in that session can be paid yet.")
+    text = texts("receipt", session.language)
+    return render("console/web/sheet.html", session=session.name, receipts=slips, text=text)
+
+
+def _session(lab: Lab, session_id: int) -> tuple[StoredSession, list[StoredSeat]]:
+    with store.snapshot(lab.host.engine) as connection:
+        for session in list(snapshot.sessions_in(connection, lab.host.folder_id, snapshot.ATTENDED)):
+            if session.id == session_id:
+                return session, snapshot.seats_of(connection, session_id)
+    raise SeatlabError("That session has no seat for a person.")

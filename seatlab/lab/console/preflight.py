@@ -2,25 +2,21 @@
 
 import asyncio
 import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from llm_bots.chat import Message, Request
 from llm_bots.errors import BotError
-from llm_bots.journal import Journal
-from llm_bots.providers.pool import ModelPool, RetryPolicy, check_offline, price_of
+from llm_bots.providers.pool import check_offline, price_of
 from llm_bots.settings import ModelSettings
+from seatlab.lab.console.alerts import for_console
 from seatlab.lab.lab import Lab
+from seatlab.lab.trial import Route, route_of, try_out
 from seatlab.study.load import Study
 
 _LEAST_DISK, _LOW_DISK = 100 * 10**6, 10**9  # bytes
 _LOW_BUDGET = 0.1  # the share that is left
 _REPLY_WITHIN = 60  # seconds
-_TRIAL_TOKENS = 256
-_TRIAL = Request([Message.of("user", "Reply with the word OK.")], "text", None, "", "preflight", 1, 1)
 
 
 @dataclass(frozen=True)
@@ -39,15 +35,16 @@ async def preflight(lab: Lab, study: Study | None = None) -> list[Check]:
     return [
         *(reachable or [Check("Model and key", "ok", "No seat needs a model.")]),
         await asyncio.to_thread(_check_budget, [*models, *in_play], cap, lab.pool.budget.spent_usd),
+        *_check_own_budget(study.limits.budget_usd if study else None, cap),
         _check_disk(shutil.disk_usage(lab.folder.path).free),
     ]
 
 
 def _by_model(models: Iterable[ModelSettings]) -> Iterable[list[ModelSettings]]:
     """Settings that differ only in prompt or sampling share one trial."""
-    alike: dict[tuple[str | None, ...], list[ModelSettings]] = {}
+    alike: dict[Route, list[ModelSettings]] = {}
     for model in models:
-        alike.setdefault((model.provider, model.model, model.base_url, model.api_key_env), []).append(model)
+        alike.setdefault(route_of(model), []).append(model)
     return alike.values()
 
 
@@ -60,9 +57,9 @@ async def _check_model(lab: Lab, variants: list[ModelSettings]) -> Check:
             await lab.pool.prepare(settings)
             return Check(name, "ok", "The embedded model is loaded.")
         async with asyncio.timeout(_REPLY_WITHIN):
-            await _try_out(settings)
+            await try_out(settings, requests=3)
     except BotError as error:
-        return Check(name, "failed", str(error))
+        return Check(name, "failed", for_console(str(error)))
     except TimeoutError:
         return Check(name, "failed", f"It sent no reply within {_REPLY_WITHIN} seconds.")
     return Check(name, "ok", "It accepted a short test request and replied.")
@@ -71,15 +68,6 @@ async def _check_model(lab: Lab, variants: list[ModelSettings]) -> Check:
 def _check_settings(variants: list[ModelSettings]) -> None:
     for settings in variants:
         check_offline(settings)
-
-
-async def _try_out(settings: ModelSettings) -> None:
-    """Only a real request shows a mistyped model or an empty account. It stays out of the dataset."""
-    settings = settings.model_copy(update={"max_tokens": settings.max_tokens or _TRIAL_TOKENS})
-    with tempfile.TemporaryDirectory() as scratch, Journal(Path(scratch, "trial.jsonl")) as journal:
-        async with ModelPool(retry=RetryPolicy(requests=3)) as pool:
-            await pool.prepare(settings)
-            await pool.chat(settings, journal.seat(1)).complete(_TRIAL)
 
 
 def _check_budget(models: list[ModelSettings], cap: float | None, spent: float) -> Check:
@@ -96,13 +84,20 @@ def _check_budget(models: list[ModelSettings], cap: float | None, spent: float) 
         detail = f"The price of {', '.join(unpriced)} is not known, {effect}. {advice}"
         return Check("Budget", "failed" if cap else "warning", detail)
     if cap is None:
-        return Check("Budget", "warning", "Nothing limits the spend. Set budget_usd under [limits].")
+        return Check("Budget", "warning", "Nothing limits the spend. Press Set budget.")
     if spent >= cap:
         return Check(
-            "Budget", "failed", f"This folder has spent ${spent:,.2f} of ${cap:,.2f}. Raise budget_usd."
+            "Budget", "failed", f"This folder has spent ${spent:,.2f} of ${cap:,.2f}. Press Set budget."
         )
     result: Literal["ok", "warning"] = "warning" if cap - spent < _LOW_BUDGET * cap else "ok"
     return Check("Budget", result, f"${cap - spent:,.2f} of ${cap:,.2f} is left.")
+
+
+def _check_own_budget(wanted: float | None, cap: float | None) -> list[Check]:
+    if wanted in (None, cap):
+        return []
+    detail = f"It asks for ${wanted:,.2f}, but the budget stays at ${cap:,.2f} until you press Set budget."
+    return [Check("The study's budget", "warning", detail)]
 
 
 def _check_disk(free: int) -> Check:

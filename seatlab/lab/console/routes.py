@@ -13,11 +13,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from data_export.errors import SeatlabError
 from llm_bots.errors import BotError
+from seatlab.lab import desk
 from seatlab.lab.console import handouts, studies
+from seatlab.lab.console.alerts import for_console
+from seatlab.lab.console.cost import check_cost
 from seatlab.lab.console.preflight import preflight
 from seatlab.lab.console.state import Watch
-from seatlab.lab.lab import Lab, Terms
+from seatlab.lab.desk import Terms
+from seatlab.lab.lab import Lab
 from seatlab.storage.folder import lab_seed
+from seatlab.storage.stored import Closed
 from seatlab.study.load import Study
 
 # No form can send this header, and a browser lets no other site's script send it without our consent.
@@ -55,12 +60,21 @@ class _Takeover(BaseModel):
     seats: dict[Id, Terms]
 
 
+class _Closing(_One):
+    why: Closed
+    came: int
+
+
+class _Paid(_One):
+    amount: str | None
+
+
 class _Pause(BaseModel):
     paused: bool
 
 
 class _Budget(BaseModel):
-    usd: float = Field(gt=0, allow_inf_nan=False)
+    usd: float | None = Field(gt=0, allow_inf_nan=False)
 
 
 def console(lab: Lab) -> ASGIApp:
@@ -78,6 +92,7 @@ class _Console:
             "studies": self._studies,
             "qr": self._qr_code,
             "sheet": self._sheet,
+            "receipts": self._receipts,
             "report": self._report,
             "dataset.zip": self._dataset,
             "payments.csv": self._payments,
@@ -85,9 +100,14 @@ class _Console:
         commands: dict[str, Handler] = {
             "preflight": self._preflight,
             "check-study": self._check_study,
+            "estimate": self._estimate,
             "open-study": self._open_study,
             "take-over": self._take_over,
-            "free-label": self._free_label,
+            "move-seat": self._move_seat,
+            "close": self._close,
+            "free-computers": self._free_computers,
+            "paid": self._paid,
+            "use-fallbacks": self._use_fallbacks,
             "pause": self._pause,
             "retry-models": self._retry_models,
             "budget": self._budget,
@@ -108,7 +128,7 @@ class _Console:
         try:
             result = await handler(request)
         except (SeatlabError, BotError) as error:
-            return _json({"error": str(error)}, 400)
+            return _json({"error": for_console(str(error))}, 400)
         return result if isinstance(result, Response) else _json(result)
 
     async def _page(self, request: Request) -> Response:
@@ -124,7 +144,8 @@ class _Console:
     async def _studies(self, request: Request) -> Any:
         offers = await asyncio.to_thread(studies.offers)
         return [
-            {"name": name, "preset": offer.preset, "about": offer.about} for name, offer in offers.items()
+            {"name": name, "preset": offer.preset, "about": offer.about, "for_people": offer.for_people}
+            for name, offer in offers.items()
         ]
 
     async def _qr_code(self, request: Request) -> Any:
@@ -136,6 +157,10 @@ class _Console:
     async def _sheet(self, request: Request) -> Response:
         session = _read(_One, dict(request.query_params)).id
         return HTMLResponse(await asyncio.to_thread(handouts.sheet, self._lab, session))
+
+    async def _receipts(self, request: Request) -> Response:
+        session = _read(_One, dict(request.query_params)).id
+        return HTMLResponse(await asyncio.to_thread(handouts.receipts, self._lab, session))
 
     async def _report(self, request: Request) -> Response:
         async with self._reporting:
@@ -162,6 +187,12 @@ class _Console:
         again = study.name in self._lab.folder.state()["studies"]
         return studies.size_of(study) | {"again": again, "checks": await preflight(self._lab, study)}
 
+    async def _estimate(self, request: Request) -> Any:
+        study, choice = await self._chosen_study(request), _read(_Choice, await request.body())
+        cap, spent = self._lab.budget_with(study), self._lab.pool.budget.spent_usd
+        left = None if cap is None else cap - spent
+        return await asyncio.to_thread(check_cost, study, choice.study, choice.model.strip(), left)
+
     async def _open_study(self, request: Request) -> Any:
         study = await self._chosen_study(request)
         for check in await preflight(self._lab, study):
@@ -177,14 +208,27 @@ class _Console:
         return study
 
     async def _take_over(self, request: Request) -> None:
-        await self._lab.take_over(_read(_Takeover, await request.body()).seats)
+        await desk.take_over(self._lab, _read(_Takeover, await request.body()).seats)
 
-    async def _free_label(self, request: Request) -> None:
-        await self._lab.free_label(_read(_One, await request.body()).id)
+    async def _move_seat(self, request: Request) -> None:
+        await desk.move_seat(self._lab, _read(_One, await request.body()).id)
+
+    async def _close(self, request: Request) -> None:
+        closing = _read(_Closing, await request.body())
+        await desk.close_session(self._lab, closing.id, closing.why, closing.came)
+
+    async def _free_computers(self, request: Request) -> None:
+        await desk.free_computers(self._lab, _read(_One, await request.body()).id)
+
+    async def _paid(self, request: Request) -> None:
+        paid = _read(_Paid, await request.body())
+        await desk.mark_paid(self._lab, paid.id, paid.amount)
 
     async def _pause(self, request: Request) -> None:
-        moving = self._lab.bots.moving
-        (moving.clear if _read(_Pause, await request.body()).paused else moving.set)()
+        await self._lab.pause(_read(_Pause, await request.body()).paused)
+
+    async def _use_fallbacks(self, request: Request) -> None:
+        self._lab.outages.use_fallbacks()
 
     async def _retry_models(self, request: Request) -> None:
         self._lab.pool.resume()

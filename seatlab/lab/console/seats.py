@@ -12,16 +12,17 @@ from sqlalchemy.engine import Connection
 from llm_bots.providers.pool import price_of
 from seatlab.bridge import monitor
 from seatlab.bridge.monitor import Place
-from seatlab.lab.lab import Lab, Terms
-from seatlab.storage import snapshot
-from seatlab.storage.export import payment_row
+from seatlab.lab import holders
+from seatlab.lab.desk import Terms, is_payable
+from seatlab.lab.lab import Lab
+from seatlab.storage import payments, snapshot
 from seatlab.storage.plan import Seat
 from seatlab.storage.stored import StoredSeat, StoredSession
 
 
 @dataclass(frozen=True)
 class Roster:
-    """What never changes in a session, so that it is read once and not with every poll."""
+    """What changes in a session only when it is closed, so that it is read once and not with every poll."""
 
     session: StoredSession
     agents: dict[int, str]  # by seat id
@@ -48,18 +49,21 @@ def _prices(*seats: Seat) -> set[bool]:
 
 def seat_rows(lab: Lab, connection: Connection, roster: Roster) -> list[dict[str, Any]]:
     session = roster.session
-    seats, frozen = snapshot.seats_of(connection, session.id), session.id in lab.frozen
+    seats, frozen = snapshot.seats_of(connection, session.id), session.id in lab.halted
     place_at = functools.cache(functools.partial(monitor.place_of, session.layout, frozen=frozen))
     places = {seat.id: place for seat in seats if not seat.finished and (place := place_at(seat.page_index))}
     groups = functools.cache(functools.partial(monitor.groups, connection, session.id))
     awaited = waiting_for({seat.id: seat.page_index for seat in seats}, places, groups)
     holding = Counter(seat_id for others in awaited.values() for seat_id in others)
     not_chosen = Counter(monitor.not_chosen(connection, session.id))
+    ways, payouts = holders.ways_in(connection, session.id), payments.payouts_in(connection, session.id)
     return [
         _sitter(lab, roster, seat)
         | _position(seat, places.get(seat.id))
         | {
             "state": _state(seat, places.get(seat.id)),
+            "way": ways.get(seat.code),
+            "paid": payouts[seat.code].amount if seat.code in payouts else None,
             "waits_for": sorted(roster.numbers[other] for other in awaited.get(seat.id, ())),
             "holds_up": holding[seat.id],
             "timeouts": not_chosen[seat.id, "timeout"],
@@ -107,9 +111,9 @@ def _sitter(lab: Lab, roster: Roster, seat: StoredSeat) -> dict[str, Any]:
         "agent": roster.session.replacement.agent if seat.replaced_why else roster.agents[seat.id],
         "replaced_why": seat.replaced_why,
         "label": seat.label,
-        "label_bound": bool(seat.label and seat.browser),
-        "link": None if seat.is_bot else lab.link(seat),
-        "payment": payment_row(roster.session, seat)["amount"] if is_person else None,
+        "link": lab.link(seat) if is_person and seat.replaced_why != "absent" else None,
+        "payment": payments.amount_of(roster.session, seat) if is_person else None,
+        "payable": is_payable(lab, roster.session, seat),
     }
 
 

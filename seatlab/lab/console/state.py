@@ -1,8 +1,7 @@
 """What the console polls: every session in brief, the seats of those that are unfolded, and the bots."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
@@ -10,12 +9,12 @@ import sqlalchemy as sa
 
 from llm_bots.seat import Failure
 from seatlab.bridge import monitor
+from seatlab.lab.console.alerts import alerts, for_console, shortened
 from seatlab.lab.console.seats import Roster, seat_rows
 from seatlab.lab.lab import BotEvent, Lab
 from seatlab.storage import store
 
 _MOST_EVENTS = 25
-_LONGEST_TEXT = 1_500
 
 
 class Watch:
@@ -32,7 +31,9 @@ class Watch:
             connection = plain.execution_options(compiled_cache=self._compiled)
             tallies = connection.execute(monitor.tallies(lab.host.folder_id)).fetchall()
             for tally in tallies:
-                if tally.code not in self._rosters:  # in a thread, since the first price loads a long list
+                known = self._rosters.get(tally.code)
+                if not known or (tally.id in lab.closed and not known.session.closed):
+                    # In a thread, since the first price loads a long list.
                     self._rosters[tally.code] = await asyncio.to_thread(Roster.read, connection, tally.id)
             sessions = [
                 self._summary(tally)
@@ -46,6 +47,7 @@ class Watch:
         return {
             "address": lab.address,
             "warnings": [*lab.imbalances, *lab.lacks],
+            "alerts": alerts(lab, [self._rosters[tally.code] for tally in tallies]),
             "sessions": sessions,
             "bots": self._bots(tallies),
         }
@@ -54,13 +56,14 @@ class Watch:
         roster = self._rosters[tally.code]
         finished = tally.finished == tally.seats
         return {
-            **{name: tally[name] for name in ("id", "code", "people", "absent", "replaced")},
+            **{name: tally[name] for name in ("id", "code", "people", "came", "absent", "replaced")},
             "name": roster.session.name,
             "bots": tally.seats - tally.people,
             "finished": finished,
-            "frozen": None if finished else self._lab.frozen.get(tally.id),
+            "closed": roster.session.closed,
+            "frozen": None if finished or roster.session.closed else self._lab.frozen.get(tally.id),
             "progress": round(tally.pages_done / max(tally.pages, 1), 3),
-            "currency": monitor.currency(roster.session.settings),
+            "currency": roster.session.currency,
             "replacement": roster.session.replacement.agent,
         }
 
@@ -76,28 +79,15 @@ class Watch:
             "calls": totals.calls,
             "in_flight": totals.in_flight,
             "errors": totals.errors,
-            "last_error": totals.last_error,
+            "last_error": totals.last_error and for_console(totals.last_error),
             "fallbacks": lab.fallbacks,
-            "stopped": lab.pool.stopped,
-            "trouble": self._by_problem(lab.trouble, tallies),
-            "failing": self._by_problem(lab.failing, tallies),
             "uses_models": bool(prices),
             "spend_known": False not in prices,
-            "spent_usd": totals.spent_usd,
+            "cost_usd": totals.known_usd,
+            "held_usd": max(totals.spent_usd - totals.known_usd, 0),
             "budget_usd": lab.pool.budget.cap_usd,
             "events": [_event(event) for event in islice(reversed(lab.events), _MOST_EVENTS)],
         }
-
-    def _by_problem(self, problems: Mapping[int, str], tallies: list[Any]) -> list[dict[str, Any]]:
-        """Seats of a session that have the same problem share an entry."""
-        seats = defaultdict(list)
-        for roster in (self._rosters[tally.code] for tally in tallies):
-            for seat_id in problems.keys() & roster.numbers.keys():
-                seats[roster.session.name, problems[seat_id]].append(roster.numbers[seat_id])
-        return [
-            {"session": session, "problem": _shortened(problem), "seats": sorted(numbers)}
-            for (session, problem), numbers in seats.items()
-        ]
 
 
 def _event(noted: BotEvent) -> dict[str, Any]:
@@ -114,10 +104,6 @@ def _event(noted: BotEvent) -> dict[str, Any]:
         "seat": noted.seat,
         "page": page,
         "source": source,
-        "answer": _shortened(answer),
-        "reason": _shortened(reason),
+        "answer": shortened(answer),
+        "reason": shortened(reason),
     }
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"

@@ -20,6 +20,20 @@ class Offer:
     preset: bool
     about: str = ""
 
+    @property
+    def for_people(self) -> bool:
+        try:
+            return _names_a_person(read_toml(self.path))
+        except SeatlabError:
+            return False
+
+
+def _names_a_person(part: object) -> bool:
+    """Anywhere in a study file, since cells and factors have seats of their own."""
+    if isinstance(part, dict):
+        part = list(part.values())
+    return any(map(_names_a_person, part)) if isinstance(part, list) else part == "human"
+
 
 def offers() -> dict[str, Offer]:
     """By the name that the console shows."""

@@ -157,11 +157,11 @@ class Sessions:
 
 
 async def _hand_over(lab, seat_id):
-    from seatlab.lab.lab import Terms
+    from seatlab.lab.desk import Terms, take_over
 
     async with lab.host.turn():
         session, seats = lab.open_sessions()[0]
-    await lab.take_over({seat.id: Terms.of(session, seat) for seat in seats if seat.id == seat_id})
+    await take_over(lab, {seat.id: Terms.of(session, seat) for seat in seats if seat.id == seat_id})
 
 
 def _standin(case):

@@ -77,7 +77,7 @@ def play(server, console):
 
 def rows_of(out, file, session):
     """Without what the session's seed or the time decides."""
-    left_out = ("session", "position", "seconds", "paced_seconds", "session_seconds")
+    left_out = ("session", "session_number", "position", "seconds", "paced_seconds", "session_seconds")
     rows = [row for row in table(out, file) if row["session"] == session]
     return sorted(({key: row[key] for key in row if key not in left_out} for row in rows), key=str)
 

@@ -1,6 +1,7 @@
 """The console's addresses, over HTTP."""
 
 import json
+from html import unescape
 
 import pytest
 
@@ -13,8 +14,21 @@ KEY = "sk-only-for-this-test-0123456789"
 PRICE = {"input": 1, "output": 2}
 HUMAN = {"agent": "human"}
 RANDOM = {"agent": "scripted:random"}
-READS = ["", "/console.js", "/state", "/studies", "/qr", "/sheet?id=1", "/dataset.zip", "/payments.csv"]
-COMMANDS = "preflight check-study open-study take-over free-label pause retry-models budget".split()  # noqa: SIM905
+READS = [
+    "",
+    "/console.js",
+    "/state",
+    "/studies",
+    "/qr",
+    "/sheet?id=1",
+    "/receipts?id=1",
+    "/dataset.zip",
+    "/payments.csv",
+]
+COMMANDS = [
+    *("preflight", "check-study", "estimate", "open-study", "take-over", "move-seat", "close"),
+    *("free-computers", "paid", "pause", "use-fallbacks", "retry-models", "budget"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -142,8 +156,8 @@ def test_a_stopped_model_is_shown_and_can_be_tried_again(server, console):
         person.submit()
         person.play(until="Results")
         state = console.state()
-        assert "billing" in state["bots"]["stopped"][0] and state["bots"]["fallbacks"] >= 2
-        assert [entry["seats"] for entry in state["bots"]["failing"]] == [[2, 3]]
+        [alert] = state["alerts"]
+        assert "billing" in alert["text"] and state["bots"]["fallbacks"] >= 2
         assert all(console.seats(session)[number]["fallbacks"] for number in (2, 3))
         assert not any(secret in json.dumps(state) for secret in [KEY, *server.secrets.values()])
         assert results(console.command("preflight"))[f"openai:{MODEL}"] == "failed"
@@ -156,8 +170,8 @@ def test_a_stopped_model_is_shown_and_can_be_tried_again(server, console):
         person.play()
         wait_until(lambda: not console.state()["bots"]["playing"])
     bots = console.state()["bots"]
-    assert (bots["stopped"], bots["failing"], bots["budget_usd"]) == ([], [], 7.5)
-    assert bots["spend_known"] and bots["spent_usd"] > 0
+    assert (console.state()["alerts"], bots["budget_usd"]) == ([], 7.5)
+    assert bots["spend_known"] and bots["cost_usd"] > 0
 
 
 def test_a_pause_turns_no_answer_into_a_timeout(server, console):
@@ -186,15 +200,15 @@ def test_a_takeover_happens_only_on_the_terms_that_were_shown(server, console):
     assert "already played by a bot" in hand_over(console, now[2])["error"]
 
 
-def test_a_freed_label_goes_to_the_next_browser(server, console):
+def test_a_moved_label_goes_to_the_next_browser(server, console):
     session = console.start(offer(server, "labels", HUMAN, RANDOM | {"count": 2}))
     lost, spare = Client(server.url), Client(server.url)
     path = lost.request("/?participant_label=PC07").path
     spare.request("/?participant_label=PC07")
     assert spare.status == 403
     seat = console.seats(session)[1]
-    assert (seat["label"], seat["label_bound"]) == ("PC07", True)
-    console.command("free-label", id=seat["id"])
+    assert (seat["label"], seat["way"]) == ("PC07", "label")
+    console.command("move-seat", id=seat["id"])
     assert spare.request("/?participant_label=PC07").path == path
     lost.request("/?participant_label=PC07")
     assert lost.status == 403
@@ -202,6 +216,9 @@ def test_a_freed_label_goes_to_the_next_browser(server, console):
 
 def test_the_sheet_has_a_card_for_each_person(server, console):
     session = console.start(offer(server, "cards", HUMAN | {"count": 2}, RANDOM))
-    sheet = console.client.request(f"/console/sheet?id={session['id']}").html
+    sheet = unescape(console.client.request(f"/console/sheet?id={session['id']}").html)
     assert sheet.count("data:image/svg+xml") == 2
-    assert all(console.seats(session)[number]["link"] in sheet for number in (1, 2))
+    cards = [
+        console.seats(session)[number]["link"].replace("InitializeParticipant", "card") for number in (1, 2)
+    ]
+    assert all(card in sheet for card in cards)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import Console, console_page
+from tests.support.console import Console, button, card_of, console_page, download, row_of
 from tests.support.lab import Person, serving, wait_until, write_study
 from tests.support.standin import MODEL, StandIn, schema_of
 from tests.support.studies import flipvote, models
@@ -43,24 +43,6 @@ def page(browser, server):
 def start(server, name, *seats, **top):
     study = write_study(server.cwd, flipvote(*seats, name=name, **top), f"{name}.toml")
     return Console(server).start(study.name)
-
-
-def card_of(page, session):
-    return page.locator(".session", has=page.get_by_role("heading", name=session))
-
-
-def row_of(card, number):
-    return card.locator("tbody tr").nth(number - 1)
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        button(page, name).click()
-    return started.value.path()
 
 
 def downloaded(page, session):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import takewhile
 
 from tests.support import lab
 from tests.support.audit import audit_flipvote
@@ -56,8 +57,12 @@ def test_the_demo_with_the_real_embedded_model(tmp_path, browser):
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, encoding="utf-8") as demo:
         try:
             link = next(found[0] for line in demo.stdout if (found := re.search(r"http://\S+", line)))
-            play_by_keyboard(browser.new_page(), link, link.partition("/Init")[0])
-            said = demo.communicate(timeout=120)[0]
+            play_by_keyboard(page := browser.new_page(), link, link.partition("/Init")[0])
+            said = "".join(takewhile(lambda line: "close the game's page" not in line, demo.stdout))
+            page.wait_for_timeout(5000)  # it asks to be left open
+            assert page.reload().ok
+            page.close()
+            demo.wait(timeout=120)
         finally:
             demo.kill()
     assert demo.returncode == 0

@@ -169,7 +169,7 @@ def test_a_session_from_otrees_own_pages_can_have_bots_and_pays_only_people(tmp_
         page.fill("[name=username]", "admin")
         page.fill("[name=password]", lab.server.secrets["admin_password"])
         page.keyboard.press("Enter")
-        page.wait_for_url("**/demo")
+        page.wait_for_url("**/console")
         page.goto(f"{lab.url}/create_session")
         page.select_option("[name=session_config]", "clock")
         page.fill("[name=num_participants]", "2")

@@ -1,8 +1,8 @@
 import { command, LoggedOut, read, request } from "./api.js";
-import { showBots } from "./bots.js";
+import { showAlerts, showBots } from "./bots.js";
 import { askBudget, runPreflight, showRoom, startStudy } from "./dialogs.js";
 import { byId, fill, list, setText, show, whileBusy } from "./dom.js";
-import { showSessions, unfolded } from "./sessions.js";
+import { isOver, showSessions, unfolded } from "./sessions.js";
 
 const POLL_EVERY = 1000;
 const GIVE_UP_AFTER = 15000;
@@ -16,7 +16,13 @@ function render() {
   show(byId("loopback"), /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])[:/]/.test(state.address));
   list(byId("warnings"), "warning", state.warnings, (text) => text, (alert, text) => fill(alert, { text }));
   showSessions(state.sessions, state.address, state.bots.paused);
-  showBots(state.bots, state.sessions.length > 1);
+  showAlerts(state.alerts, state.bots);
+  // The prominent button is the next step.
+  const inPlay = state.sessions.some((session) => !isOver(session));
+  const toPay = !inPlay && state.sessions.some((session) => session.came && session.closed !== "mistake");
+  byId("payments").classList.toggle("primary", toPay);
+  byId("start").classList.toggle("primary", !inPlay && !toPay);
+  showBots(state.bots, state.alerts, state.sessions.length > 1);
 }
 
 function showConnection(error) {

@@ -3,12 +3,13 @@ import { byId, count, fill, list, seatList, seatName, toast, whileBusy } from ".
 
 const RESULTS = { ok: ["OK", "good"], warning: ["Warning", "warn"], failed: ["Failed", "bad"], running: "Checking" };
 const CHECKING = [{ name: "", result: "running", detail: "An embedded model may first have to be downloaded." }];
+const ESTIMATING = { name: "Cost", result: "running", detail: "A rehearsal without any model counts the requests." };
 
 for (const button of document.querySelectorAll("[data-close]")) {
   button.addEventListener("click", () => button.closest("dialog").close());
 }
 
-// Enter in a field would submit the form, which frees the label.
+// Enter in a field would submit the form, which moves the seat.
 for (const field of document.querySelectorAll("input[readonly]")) {
   field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 }
@@ -52,9 +53,15 @@ function offerStudies(studies) {
   const select = byId("study");
   const before = select.value;
   select.replaceChildren();
-  for (const [label, preset] of [["Your files", false], ["Presets", true]]) {
+  const groups = {
+    "Your files": (study) => !study.preset,
+    "Presets with people": (study) => study.preset && study.for_people,
+    "Presets of bots alone": (study) => study.preset && !study.for_people,
+  };
+  select.append(new Option("Choose a study", ""));
+  for (const [label, belongs] of Object.entries(groups)) {
     const group = Object.assign(document.createElement("optgroup"), { label });
-    group.append(...studies.filter((study) => study.preset === preset).map(({ name }) => new Option(name, name, false, name === before)));
+    group.append(...studies.filter(belongs).map(({ name }) => new Option(name, name, false, name === before)));
     if (group.children.length) select.append(group);
   }
 }
@@ -79,12 +86,16 @@ export async function startStudy() {
     const { sessions, people, bots, again, checks } = await check(dialog, "check-study", JSON.parse(choice));
     if (choice !== chosen()) return;
     const what = count(sessions, again ? "further session" : "session");
-    passed = checks.every(({ result }) => result !== "failed") && choice;
+    const isFit = checks.every(({ result }) => result !== "failed");
+    fill(dialog, { size: `${what}, with ${count(people, "person", "people")} and ${count(bots, "bot")} in all.` });
+    if (isFit) {
+      showChecks(dialog, [...checks, ESTIMATING]);
+      checks.push(await command("estimate", JSON.parse(choice)));
+      if (choice !== chosen()) return;
+    }
+    passed = isFit && choice;
     showChecks(dialog, checks);
-    fill(dialog, {
-      size: `${what}, with ${count(people, "person", "people")} and ${count(bots, "bot")} in all.`,
-      go: passed ? `Open ${what}` : "Check again",
-    });
+    fill(dialog, { go: passed ? `Open ${what}` : "Check again" });
   }
 
   async function openChoice() {
@@ -99,13 +110,13 @@ export async function startStudy() {
   open(dialog, {}, () => (passed === chosen() ? openChoice() : checkChoice()));
 }
 
-async function showLink({ title, qr, link, address, label, label_hint, free }) {
+async function showLink({ title, qr, link, address, label, label_hint, holder = "", move }) {
   const dialog = byId("link-dialog");
   dialog.querySelector("img").src = (await read(qr)).image;
   byId("link").value = link;
   byId("start-page").value = `${address}/?participant_label=${encodeURIComponent(label)}`;
-  open(dialog, { title, has_start_page: Boolean(label), label_hint, free: Boolean(free) }, async () => {
-    await free();
+  open(dialog, { title, has_start_page: Boolean(label), label_hint, holder, move: Boolean(move) }, async () => {
+    await move();
     dialog.close();
   });
   byId("link").select();
@@ -117,20 +128,23 @@ export function showRoom(address) {
 }
 
 export function showSeatLink(seat, address) {
-  async function free() {
-    await command("free-label", { id: seat.id });
-    toast(`The next browser with the label ${seat.label} gets seat ${seat.number}.`);
+  async function move() {
+    await command("move-seat", { id: seat.id });
+    toast(`Seat ${seat.number} goes to the next browser that opens its link, card or label.`);
   }
+  const holders = {
+    link: "It was opened by this link, which works on any computer.",
+    moving: "It goes to the next browser that opens its link, card or label.",
+  };
   return showLink({
     title: `Link of ${seatName(seat)}`,
     qr: `qr?id=${seat.id}`,
     link: seat.link,
     address,
     label: seat.label,
-    label_hint: seat.label_bound
-      ? "The label is bound to the first browser that used it. If that browser is lost, free the label."
-      : "The first browser that uses the label keeps it.",
-    free: seat.label_bound && free,
+    label_hint: "The first browser that uses the label keeps it.",
+    holder: seat.way ? holders[seat.way] ?? "A browser holds this seat, and no other can open it until you move it." : "",
+    move: seat.way && seat.way !== "moving" && move,
   });
 }
 
@@ -148,7 +162,7 @@ export function confirmTakeover(session, seats) {
     title: several ? `Hand ${seats.length} absent seats to bots?` : `Hand ${which} to a bot?`,
     terms,
     effect: `From the current page on, ${session.replacement} plays in ${session.name}, and the data mark its decisions. `
-      + `${several ? "These links stop" : "The person's link stops"} working. This cannot be undone.`,
+      + `${several ? "No person can play them afterwards" : "No person can play it afterwards"}. This cannot be undone.`,
   };
   open(dialog, values, async () => {
     await command("take-over", { seats: Object.fromEntries(seats.map((seat) => [seat.id, seat.takeover])) });
@@ -157,11 +171,30 @@ export function confirmTakeover(session, seats) {
   });
 }
 
+export function confirmClosing(session) {
+  const dialog = byId("close-dialog");
+  const form = dialog.querySelector("form");
+  const came = `${count(session.came, "person has", "people have")} come.`;
+  form.reset();
+  open(dialog, { title: `Close session ${session.id}, ${session.name}?`, choice: session.came > 0, came }, async () => {
+    await command("close", { id: session.id, why: session.came ? form.why.value : "mistake", came: session.came });
+    dialog.close();
+  });
+}
+
+export function confirmFreeing(session) {
+  const dialog = byId("free-dialog");
+  open(dialog, {}, async () => {
+    await command("free-computers", { id: session.id });
+    dialog.close();
+  });
+}
+
 export function askBudget(usd) {
   const dialog = byId("budget-dialog");
   byId("usd").value = usd ?? "";
   open(dialog, {}, async () => {
-    await command("budget", { usd: byId("usd").valueAsNumber });
+    await command("budget", { usd: byId("usd").value ? byId("usd").valueAsNumber : null });
     dialog.close();
   });
 }
