@@ -166,7 +166,7 @@ def test_random_states_every_valuation_as_the_form_spells_it():
     page = state("report", 1, valuations=[-3, -0.5, 1, 10])
     form = questions.decision(ENGLISH, settings(valuations="-3.0, -0.50, 1, 1e1").values, "AGV")
     stated = {str(strategies.random(page, rng)["report"]) for _ in range(99)}
-    assert stated == {str(option.value) for option in form.options}
+    assert stated == {str(value) for value, _ in form.options}
 
 
 def test_lab_picks_as_often_as_the_lab_did():
