@@ -34,6 +34,7 @@ def test_a_dropout_is_paid_for_exactly_the_rounds_that_stay_theirs(tmp_path, stu
             seat = console.seats(session)[1]
             promised.append(Decimal(seat["takeover"]["amount"]))
             assert console.command("take-over", seats={seat["id"]: seat["takeover"]}) is None
+            assert Decimal(console.seats(session)[1]["payment"]) == promised[-1]
             stayer.play()
         server.wait_until_complete()
     seat = table(server.out, "seats")[0]
