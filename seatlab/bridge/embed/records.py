@@ -35,6 +35,7 @@ def install() -> None:
     Page.get = _get
     Page._record_page_completion_time = _record_completion
     sa.event.listen(Participant.payoff, "set", lambda who, *_: Host.current.held_back.repriced.add(who))
+    sa.event.listen(Participant._index_in_pages, "set", _note_move)
     # An admin can edit the show-up fee or the value of a point.
     sa.event.listen(Session.config, "set", _reprice_session)
     # oTree buffers page times in memory, where a crash loses them.
@@ -51,6 +52,12 @@ def seconds_on_page(host: Host, who: Participant) -> float | None:
 
 def mark_finished(host: Host, seat_id: int) -> None:
     host.execute(_UPDATE_SEAT, seat=seat_id, finished=True)
+
+
+def _note_move(who: Participant, index: int, *_: object) -> None:
+    """The last pages may be wait pages, or not be shown to this seat at all."""
+    if index and index > who._max_page_index:
+        mark_finished(Host.current, who.id)
 
 
 def _get(page: Any) -> Any:
@@ -144,8 +151,6 @@ def _record_completion(page: Any) -> None:
         "left_at": time.time(),
     }
     host.held_back.visits.append(visit)
-    if participant._index_in_pages == participant._max_page_index:
-        mark_finished(host, participant.id)
     if participant._vars.get(DECLINED) and participant._vars[KEY]["kind"] == "human":
         sessions.hand_over(host, participant.id, "declined")
 

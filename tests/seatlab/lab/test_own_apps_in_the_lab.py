@@ -8,9 +8,20 @@ import pytest
 from tests.support.closed_port import CLOSED
 from tests.support.console import Console
 from tests.support.either_server import HAZARDS
-from tests.support.lab import Client, Person, Server, seatlab, serving, table, wait_until, write_study
+from tests.support.lab import (
+    Client,
+    Person,
+    Server,
+    play_together,
+    seatlab,
+    serving,
+    table,
+    wait_until,
+    write_study,
+)
 from tests.support.postgres import postgres
 from tests.support.standin import StandIn, error
+from tests.support.stock_otree import FOREIGN
 from tests.support.studies import flipvote, models
 
 HUMAN, SCRIPT = {"agent": "human"}, {"agent": "scripted:random"}
@@ -180,3 +191,13 @@ def test_a_takeover_after_the_decision_leaves_the_round_to_the_people(tmp_path, 
     assert {(row["seat_kind"], row["group_kind"]) for row in table(server.out, "split_app")} == {
         ("human", "human")
     }
+
+
+def test_people_finish_although_their_last_pages_are_skipped_or_wait_pages(tmp_path):
+    project = shutil.copytree(FOREIGN, tmp_path / "project")
+    app = project / "trust" / "__init__.py"
+    app.write_text(app.read_text("utf-8").replace("Return, WaitForAll, Results]", "Return]"), "utf-8")
+    with serving({"config": "trust", "seats": [HUMAN | {"count": 2}]}, tmp_path, project=project) as server:
+        play_together(map(Person, server.links))
+    assert [row["status"] for row in table(server.out, "payments")] == ["finished"] * 2
+    assert table(server.out, "sessions")[0]["complete"] == "1"
