@@ -7,7 +7,7 @@ from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
 
-from seatlab.kit import context, draws, fields, flow, markup, money, quiz, seating
+from seatlab.kit import chat, context, draws, fields, flow, markup, money, quiz, seating
 from seatlab.kit.groups import chart, numbers
 from seatlab.kit.groups import game as groups
 from seatlab.kit.questions import Choice, WholeNumber
@@ -281,4 +281,7 @@ class Results(flow.ResultsPage):
         return {"verdict": told, "facts": markup.facts(rows)}
 
 
-page_sequence = [Instructions, *quiz.PAGES, Decide, WaitForGroup, Punish, WaitForPunishment, Results]
+page_sequence = [
+    *(Instructions, *quiz.PAGES, *chat.PAGES),
+    *(Decide, WaitForGroup, Punish, WaitForPunishment, Results),
+]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, create_model, model_validator
 
+from seatlab.kit.chat import ChatSeconds
 from seatlab.kit.groups.game import stored
 from seatlab.kit.groups.settings import MAX_ROUNDS, GroupSettings
 from seatlab.kit.payment import check_fee_covers
@@ -16,6 +17,7 @@ from .rules import GAMES, Game, game_of
 class CrowdSettings(GroupSettings):
     game: Annotated[str, one_of("game", GAMES)]
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
+    chat_seconds: ChatSeconds = 0
 
     @model_validator(mode="after")
     def _is_playable(self) -> Self:
@@ -26,6 +28,9 @@ class CrowdSettings(GroupSettings):
     @cached_property
     def rules(self) -> Game:
         return game_of(self.model_dump(exclude_none=True))
+
+    def seconds_to_chat(self) -> int:
+        return self.chat_seconds
 
     def can_lose(self) -> bool:
         return self.rules.worst_payoff() < 0

@@ -5,7 +5,7 @@ from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
 
-from seatlab.kit import context, fields, flow, money, quiz
+from seatlab.kit import chat, context, fields, flow, money, quiz
 from seatlab.kit.pairs import framing, game
 from seatlab.kit.questions import Choice
 
@@ -158,4 +158,7 @@ class Results(flow.ResultsPage):
         return {"choice": names(player.view)[player.cooperate]}
 
 
-page_sequence = [Instructions, *quiz.PAGES, Message, game.WaitForMessages, Choose, WaitForPartner, Results]
+page_sequence = [
+    *(Instructions, *quiz.PAGES, Message, game.WaitForMessages, *chat.PAGES),
+    *(Choose, WaitForPartner, Results),
+]

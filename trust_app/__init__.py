@@ -5,7 +5,7 @@ from typing import Any
 
 from otree.api import BaseConstants, BaseGroup, BaseSubsession, models
 
-from seatlab.kit import context, flow, quiz
+from seatlab.kit import chat, context, flow, quiz
 from seatlab.kit.pairs import framing, game
 from seatlab.kit.questions import WholeNumber
 
@@ -141,6 +141,6 @@ class Results(flow.ResultsPage):
 
 
 page_sequence = [
-    *(Instructions, *quiz.PAGES, Message, game.WaitForMessages),
+    *(Instructions, *quiz.PAGES, Message, game.WaitForMessages, *chat.PAGES),
     *(Send, WaitForSender, SendBack, WaitForReceiver, Results),
 ]

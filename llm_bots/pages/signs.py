@@ -15,11 +15,16 @@ _OTREE_CODE = re.compile(
     r"|(\$\(function \(\) \{\s*var currentDate = new Date\(\);\s*)?var remainingTimeoutSeconds = )"
 )
 _RUNS = ("", "module", "text/javascript", "application/javascript")
-_MAY_HAVE_HANDLER = re.compile(r"""[\s"']on[a-z]+\s*=|javascript:""", re.IGNORECASE)
+_MAY_HAVE_HANDLER = re.compile(r"""on(?<=[\s"']on)[a-z]+\s*=""")
 _NOT_THE_APPS = f"[{DECORATIVE}], .debug-info, .otree-btn-back, template, noscript"
 _OTHER_HOST = re.compile(r"(?:https?:)?//[^\s\"')]+")
 _IMPORT = re.compile(rf"""@import\s*(?:url\(\s*)?["']?({_OTHER_HOST.pattern})""")
 _FONTS = re.compile("font|icon", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(
+    r"^\W*(o+ps|error|(image|img|picture|pic|photo|figure|graph|chart|screenshot|alt|bild)?[\W\d_]*$)"
+    r"|\b(not|n't) (be )?(found|available|loaded|displayed)|\.(png|jpe?g|gif|svg|webp)$",
+    re.IGNORECASE,
+)
 _PICTURES = 'canvas, img, svg, input[type="image"], [style*="url("]'
 
 
@@ -74,11 +79,16 @@ def signs_in_content(tree: LexborHTMLParser) -> list[Sign]:
         if _own(tree, selector)
     ]
     descriptions = [_description(picture) for picture in _own(tree, _PICTURES)]
-    if None in descriptions:
+    if any(text is None or (text and not describes(text)) for text in descriptions):
         found.append(PICTURE)
     elif any(descriptions):
         found.append(DESCRIBED)
     return found
+
+
+def describes(text: str) -> bool:
+    """Many authors write an `alt` only for the case that the image fails to load."""
+    return not _SAYS_NOTHING.search(text)
 
 
 def for_seat(signs: Iterable[Sign], pictures: Pictures) -> list[Sign]:
@@ -117,7 +127,8 @@ def _is_apps_script(script: LexborNode) -> bool:
 
 
 def _has_handler(tree: LexborHTMLParser, html: str) -> bool:
-    if not _MAY_HAVE_HANDLER.search(html):
+    lower = html.lower()
+    if "javascript:" not in lower and not _MAY_HAVE_HANDLER.search(lower):
         return False
     return any(
         name.startswith("on") or (name == "href" and (value or "").lower().startswith("javascript:"))

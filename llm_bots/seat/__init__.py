@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from llm_bots.agent import Agent
 from llm_bots.errors import NeedsBrowser, UnplayablePage
 from llm_bots.pages import mechanics
+from llm_bots.pages.browser.chat_tab import ChatTab
 from llm_bots.pages.browser.chromium import shared_chromium
 from llm_bots.pages.browser.tab import Tab
 from llm_bots.seat.browser_visit import BrowserVisit
@@ -71,4 +72,6 @@ async def _visit(seat: SeatState, page: ServedPage, tab: Tab) -> ServedPage | No
     try:
         return await plain.play()
     except NeedsBrowser as need:
+        if plain.reading.has_only_a_chat(seat.manner.pictures):
+            tab = ChatTab(seat.transport)
         return await BrowserVisit(seat, plain.page, tab, need).play()

@@ -11,6 +11,7 @@ from llm_bots.agent import Answer, Turn
 from llm_bots.errors import CannotAnswer, NeedsBrowser, Overtaken, UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.browser import acting
+from llm_bots.pages.browser.chat_tab import ChatTab
 from llm_bots.pages.browser.chromium import HOW_TO_GET_ONE, find_browser
 from llm_bots.pages.browser.leafing import Leafing
 from llm_bots.pages.browser.moves import Action, Moves
@@ -43,7 +44,7 @@ class BrowserVisit(Dialogue):
         self._adds_fields = False  # to a form that had none, on a click
 
     async def _play(self) -> ServedPage | None:
-        if find_browser() is None:
+        if not isinstance(self._tab, ChatTab) and find_browser() is None:
             raise UnplayablePage(f"{self._need} {HOW_TO_GET_ONE}")
         try:
             while self._loads <= 2 * MOST_MOVES:

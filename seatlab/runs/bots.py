@@ -48,7 +48,7 @@ class Bots:
         spec = session.sitter(seat)
         apps, seed = session.apps, f"{session.seed}/{seat.number}"
         clock = Clock() if self._host.keeps_deadlines else self._pilot_clock(session, apps).seat(seat.number)
-        tells_time = not clock.is_real and pilot_time.applies_to(apps)
+        tells_time = not clock.is_real and pilot_time.applies_to(apps, session.settings)
         transport = EmbeddedTransport(self._host, seat, spec.templates, clock, tells_time=tells_time)
         self.transports[seat.id] = transport
         try:
@@ -78,7 +78,7 @@ class Bots:
             del self.transports[seat.id]
 
     def _pilot_clock(self, session: StoredSession, apps: list[str]) -> SessionClock:
-        start = PILOT_START if pilot_time.applies_to(apps) else round(time.time())
+        start = PILOT_START if pilot_time.applies_to(apps, session.settings) else round(time.time())
         clock = self._clocks.get(session.id) or SessionClock(start, str(session.seed))
         self._clocks[session.id] = clock
         return clock

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from data_export.errors import SeatlabError
 from llm_bots.pages.browser.chromium import HOW_TO_GET_ONE, find_browser
+from llm_bots.pages.signs import CHAT
 from seatlab.bridge.embed.page_signs import SignedPage, signed_pages
 from seatlab.study.design import Cell
 from seatlab.study.load import Study
@@ -20,7 +21,9 @@ def browser_pages(cells: Iterable[Cell], *, with_people: bool = False) -> list[S
         if with_people or table.seat.kind != "human"
         for app in cell.game.apps
     )
-    return list({page.name: page for each in asked for page in signed_pages(*each)}.values())
+    return list(
+        {page.name: page for each in asked for page in signed_pages(*each) if page.signs != [CHAT]}.values()
+    )
 
 
 def check_pages(cells: list[Cell]) -> list[str]:

@@ -84,8 +84,8 @@ def _reason_to_begin_again(
     visits = snapshot.visits_of(connection, session.id)
     if not JournalCheck(folder.journal(session.name), session, seats, visits).restores_every_memory:
         return "its journal lacks pages that its models have seen"
-    if pilot_time.applies_to(entry["app"] for entry in session.layout):
-        return "its pages have scripts, which cannot go on from the middle. Its journal repeats every reply"
+    if pilot_time.applies_to((entry["app"] for entry in session.layout), session.settings):
+        return "its scripts or chats cannot go on from the middle. Its journal repeats every reply"
     return None
 
 

@@ -70,7 +70,9 @@ class PilotSessions:
         host = self._host
         async with host.bot_turn():
             if plan:
-                with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
+                with pilot_time.while_creating(
+                    catalog.app_sequence(plan.config, plan.settings), plan.settings
+                ):
                     sessions.create(host, plan, place)
             row = snapshot.session_named(host.connection, host.folder_id, name)
             if change := catalog.layout_change(row.layout) or catalog.currency_change(row.id):

@@ -132,7 +132,7 @@ async def _play(
     plan: SessionPlan, tables: list[int], host: Host, folder: Folder, *, to_the_end: bool
 ) -> Rehearsal:
     async with host.turn():
-        with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings)):
+        with pilot_time.while_creating(catalog.app_sequence(plan.config, plan.settings), plan.settings):
             created = sessions.create(host, plan)
         session = snapshot.session_with_id(host.connection, created.id)
         seats = snapshot.seats_of(host.connection, session.id)

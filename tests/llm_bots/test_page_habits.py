@@ -113,6 +113,14 @@ def test_an_error_counts_until_a_script_has_sent_the_form(deal):
         deal(f"{BOX}{NEXT}<script>form.onsubmit = () => null.x</script>", {"bid": 1})
 
 
+@pytest.mark.parametrize(("alt", "shown"), [("Oops! An error", 1), ("Figure 2", 1), ("A red urn", 0)])
+def test_an_alt_text_that_describes_nothing_does_not_stand_for_its_picture(deal, alt, shown):
+    image = f'<img style="display: block" width=50 height=50 alt="{alt}" src="/static/urn.png">'
+    for script in ("", SCRIPT):
+        table = deal(f"<p>{image}</p><hr>{BOX}{NEXT}{script}", {"bid": 1})
+        assert sum(bool(block.picture) for block in table.screens[0].blocks) == shown
+
+
 def test_chance_gives_a_date_where_one_is_wanted():
     screen = read_page(page(f"<label>Today <input type=date name=day required></label>{NEXT}")).screen
     assert asyncio.run(RandomAgent("").answer(screen, ())).values == {"day": "2000-01-01"}

@@ -11,7 +11,7 @@ from llm_bots.errors import UnplayablePage
 from llm_bots.pages import mechanics
 from llm_bots.pages.browser.clock import Clock
 from llm_bots.pages.browser.tab import OnDialog, Tab
-from llm_bots.pages.browser.view import Report, View
+from llm_bots.pages.browser.view import BrowserView, Report
 from llm_bots.transport import Form, Send, ServedPage, Transport
 
 LATENCY = 0.1  # seconds from the server to the page, in which further messages join the first
@@ -22,7 +22,7 @@ _DIGITS = re.compile(r"[\d.]+")
 
 
 class OpenPage:
-    view: View
+    view: BrowserView
 
     def __init__(
         self, tab: Tab, transport: Transport, clock: Clock, page: ServedPage, served_at: float
@@ -139,5 +139,5 @@ class OpenPage:
         self.clock.wake_by(due)
 
 
-def _without_numbers(view: View) -> tuple[str, list[str]]:
+def _without_numbers(view: BrowserView) -> tuple[str, list[str]]:
     return _DIGITS.sub("", view.html), [picture.source for picture in view.pictures]

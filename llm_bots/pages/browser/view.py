@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, Json
 
+from llm_bots.pages.signs import describes
+
 
 class Target(BaseModel, frozen=True):
     """Something that can be clicked, dragged or dropped on."""
@@ -26,11 +28,15 @@ class Target(BaseModel, frozen=True):
 
 class Picture(BaseModel, frozen=True):
     number: int
-    is_described: bool
+    description: str
     source: str  # so that another image in the same place counts as a change
 
+    @property
+    def is_described(self) -> bool:
+        return describes(self.description)
 
-class View(BaseModel, frozen=True):
+
+class BrowserView(BaseModel, frozen=True):
     html: str
     targets: tuple[Target, ...]
     pictures: tuple[Picture, ...]
@@ -58,4 +64,4 @@ class Report(BaseModel):
     went_to: str | None
     rang: bool  # a timer of the app's ran that is no ticking clock
     alarm: float | None  # when the next one is due, in ms after the page was served
-    view: Json[View] | None  # None if it has not changed
+    view: Json[BrowserView] | None  # None if it has not changed

@@ -18,6 +18,7 @@ from llm_bots.pages.reading.playability import script_may_lead_on, why_unplayabl
 from llm_bots.pages.reading.questions import Field, fields_of
 from llm_bots.pages.reading.table_labels import label_from_tables
 from llm_bots.pages.signs import (
+    CHAT,
     PICTURE,
     PRESET,
     Pictures,
@@ -51,6 +52,15 @@ class Reading:
 
     def needs_browser(self, pictures: Pictures) -> bool:
         return bool(for_seat(self.signs, pictures))
+
+    def has_only_a_chat(self, pictures: Pictures) -> bool:
+        """Beside fields and a Next button."""
+        has_choice_of_buttons = any(field.is_button for field in self.fields)
+        return (
+            for_seat(self.signs, pictures) == [CHAT]
+            and PICTURE not in self.signs
+            and not has_choice_of_buttons
+        )
 
     def require_plain(self, pictures: Pictures = "undescribed") -> None:
         self.require_playable()

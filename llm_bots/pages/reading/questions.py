@@ -31,6 +31,7 @@ class Field:
     ticks: Mapping[str | None, Form] | None = None  # what each option posts; under None, what a blank does
     waiting: str | None = None  # the value of the option that lets the time run out
     controls: tuple[Control, ...] = ()  # of radios, one for each option
+    is_button: bool = False
 
     def post(self, value: str | None) -> Form:
         if self.ticks is None:
@@ -53,7 +54,9 @@ def fields_of(controls: Controls, wordings: list[Wording], *, refused: bool) -> 
             label=" ".join([label, *(f"({note})" for note in notes)]),
             error=wording.error,
         )
-        fields.append(replace(field, question=question, controls=_controls(group)))
+        fields.append(
+            replace(field, question=question, controls=_controls(group), is_button=group.kind == "submit")
+        )
     return fields
 
 

@@ -28,6 +28,7 @@ class SignedPage:
     name: str  # app/Page
     signs: list[Sign]
     always_shown: bool
+    only_with: str  # a setting without which a session does not have this page
 
     @property
     def playable(self) -> bool:
@@ -43,7 +44,8 @@ def signed_pages(app: str, pictures: Pictures) -> list[SignedPage]:
     for page in dict.fromkeys(common.get_pages_module(app).page_sequence):
         if not issubclass(page, WaitPage) and (own := signs.for_seat(_signs_of(page, app), pictures)):
             is_conditional = any("is_displayed" in vars(kind) for kind in page.__mro__ if _is_apps(kind))
-            found.append(SignedPage(f"{app}/{page.__name__}", own, always_shown=not is_conditional))
+            only_with = getattr(page, "only_with", "")
+            found.append(SignedPage(f"{app}/{page.__name__}", own, not is_conditional, only_with))
     return found
 
 

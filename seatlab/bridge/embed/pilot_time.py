@@ -4,7 +4,7 @@ import datetime
 import functools
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from types import SimpleNamespace
@@ -18,13 +18,14 @@ _told: ContextVar[Callable[[], float] | None] = ContextVar("pilot_time", default
 _KEEP_REAL_TIME = ("seatlab", "logging", "sqlalchemy")
 
 
-def applies_to(apps: Iterable[str]) -> bool:
+def applies_to(apps: Iterable[str], settings: Mapping[str, Any]) -> bool:
     """Only sessions with pages that run scripts have it, so that other studies pay nothing for it."""
-    return any(signed_pages(app, "none") for app in apps)
+    pages = (page for app in apps for page in signed_pages(app, "none"))
+    return any(not page.only_with or settings.get(page.only_with) for page in pages)
 
 
-def while_creating(apps: list[str]) -> AbstractContextManager[None]:
-    if not applies_to(apps):
+def while_creating(apps: list[str], settings: Mapping[str, Any]) -> AbstractContextManager[None]:
+    if not applies_to(apps, settings):
         return told_by(None)
     for app in apps:
         _install(app)

@@ -69,7 +69,7 @@ async def send_live(host: Host, who: Participant, page_name: str, payload: objec
 def send_chat(host: Host, who: Participant, channel: str, nickname: str, body: str) -> None:
     """Inside a turn, whose Origin is the message's. `channel` is as oTree's chat box has it."""
     message = {"nickname": nickname, "body": _storable(body), "participant_id": who.id}
-    ChatMessage.objects_create(channel=channel, timestamp=host.arrived_at, **message)
+    ChatMessage.objects_create(channel=channel, timestamp=_sent_at(host), **message)
     _record(host, who, "chat", body, channel)
     _signal(get_chat_group(channel), [message])
 
@@ -86,8 +86,13 @@ def _record(host: Host, who: Participant, kind: str, value: str, channel: str | 
         value=_storable(value),
         source=host.origin.source,
         seconds=seconds_on_page(host, who),
-        sent_at=pilot_time.now() or host.arrived_at,
+        sent_at=_sent_at(host),
     )
+
+
+def _sent_at(host: Host) -> float:
+    """The export pairs oTree's record of a chat message with ours by this time."""
+    return pilot_time.now() or host.arrived_at
 
 
 def _storable(text: str) -> str:

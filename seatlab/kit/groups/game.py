@@ -76,7 +76,10 @@ class GroupPlayer(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
 
 @lru_cache(maxsize=256)
 def _instruction_parts(t: Texts, settings: GroupSettings) -> dict[str, Any]:
-    overview = t("kit.groups.overview", players=settings.players)
+    seconds = settings.seconds_to_chat()
+    overview = t(f"kit.groups.{'overview_with_chat' if seconds else 'overview'}", players=settings.players)
+    if seconds:
+        overview += t("kit.chat.allowed", seconds=seconds)
     timeouts, fee = t("kit.timeouts") if settings.timeout_seconds else "", t.money(settings.participation_fee)
     if settings.point_value:
         value = t("kit.pairs.point_value", value=t.money(settings.point_value))

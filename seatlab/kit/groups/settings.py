@@ -18,6 +18,10 @@ class GroupSettings(GameSettings):
     quiz: bool
     history: bool
 
+    def seconds_to_chat(self) -> int:
+        """In each round, for a game that has the kit's chat pages."""
+        return 0
+
     def can_lose(self) -> bool:
         """If so, the app's text `losses` says how they are paid."""
         return False

@@ -76,7 +76,7 @@ def deal_arrangements(
 ) -> list[Arrangement]:
     """One for each seat, given its settings and kind, the first round's pairs and the matching groups."""
     seed, stratified, rotation = info["seed"], info["stratified"], info.get("rotation")
-    if not wishes[0].messages:
+    if not wishes[0].can_talk:
         # Scripts read no labels, so they must not use up the arrangements that balance the other seats.
         positions = {seat: position for pair in pairs for position, seat in enumerate(pair)}
         strata = [
@@ -96,7 +96,7 @@ def _common_wish(wishes: Sequence[PairSettings]) -> PairSettings:
         if len({getattr(wish, name, None) for wish in wishes}) > 1:
             raise SeatlabError(
                 f"Partners who exchange messages must see the same options, but {name} differs between "
-                "seats that can meet. Set it for all seats under [settings], or turn messages off."
+                "seats that can meet. Set it for all seats under [settings], or turn messages and chat off."
             )
     return wishes[0]
 

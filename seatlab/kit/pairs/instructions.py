@@ -25,6 +25,7 @@ def parts(view: View, possible_partners: int) -> dict[str, Markup]:
         _length(view),
         _partners(view, possible_partners),
         t("kit.pairs.messages.allowed", length=settings.message_length) if settings.messages else "",
+        t("kit.chat.allowed", seconds=settings.chat_seconds) if settings.chat_seconds else "",
         t("kit.timeouts") if settings.timeout_seconds else "",
     )
     return {
@@ -32,7 +33,7 @@ def parts(view: View, possible_partners: int) -> dict[str, Markup]:
         "goals": section(t("kit.pairs.heading.goals"), goals) if goals else Markup(),
         "payment": _payment(view),
         "names_may_differ": t("kit.pairs.own_names")
-        if settings.seated and not settings.messages
+        if settings.seated and not settings.can_talk
         else Markup(),
     }
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from data_export.errors import suggest
 
+from ..chat import ChatSeconds
 from ..draws import rng
 from ..matching import matching_group_sizes
 from ..settings import Amount, GameSettings, one_of
@@ -41,6 +42,7 @@ class PairSettings(GameSettings):
     paid_matches: Annotated[str, one_of("value", ["all", "one"])]
     messages: bool
     message_length: Annotated[int, Field(ge=1, le=2000)]
+    chat_seconds: ChatSeconds = 0
     quiz: bool
     history: bool
     labels: tuple[str, ...]  # the name of a set, or the labels themselves
@@ -112,10 +114,10 @@ class PairSettings(GameSettings):
             )
         if self.matching_group_size % 2:
             raise ValueError("matching_group_size must be even, since a matching group holds whole pairs.")
-        if not self.seated and (self.most_rounds > 1 or self.messages):
+        if not self.seated and (self.most_rounds > 1 or self.can_talk):
             raise ValueError(
                 f'With partner = "{self.partner}" nobody sits in the other seat, so there is one decision '
-                "and no reply. Set rounds = 1 and matches = 1, and leave messages off."
+                "and no reply. Set rounds = 1 and matches = 1, and leave messages and chat off."
             )
         return self
 
@@ -134,6 +136,10 @@ class PairSettings(GameSettings):
     def seated(self) -> bool:
         """Whether the partner is another seat of the session."""
         return self.partner == "seated"
+
+    @property
+    def can_talk(self) -> bool:
+        return self.messages or self.chat_seconds > 0
 
     @property
     def label_set(self) -> str:

@@ -78,7 +78,7 @@
       const isIcon = Math.max(box.width, box.height) <= 24 || (element.tagName === "svg" && (words(element.closest("button, a")) || seat.iconName(element)));
       if (described === "" || isIcon || !box.width || !box.height || element.closest("[aria-hidden=true], [data-decorative]")) return "";
       view.drawn_on ||= element.tagName === "CANVAS" && handles.isDrawnOn(element);
-      const count = view.pictures.push({ number: number(element), is_described: Boolean(described), source: element.currentSrc?.slice(-200) ?? "" });
+      const count = view.pictures.push({ number: number(element), description: described ?? "", source: element.currentSrc?.slice(-200) ?? "" });
       return ` [Picture ${count}${described ? `: ${escape(described)}` : ""}] `;
     }
 
