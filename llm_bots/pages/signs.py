@@ -1,7 +1,7 @@
 """Signs that a page shows or does more than its HTML says. They decide how a seat sees the page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -91,10 +91,11 @@ def describes(text: str) -> bool:
     return not _SAYS_NOTHING.search(text)
 
 
-def for_seat(signs: Iterable[Sign], pictures: Pictures) -> list[Sign]:
+def for_seat(signs: Sequence[Sign], pictures: Pictures) -> list[Sign]:
     """Those that keep a seat from playing the page by its HTML."""
     harmless = {"none": (PICTURE, DESCRIBED), "undescribed": (DESCRIBED,), "all": ()}[pictures]
-    return [sign for sign in signs if sign not in harmless]
+    unused = () if SCRIPT in signs else (LIVE,)  # only an app's script sends or shows live messages
+    return [sign for sign in signs if sign not in (*harmless, *unused)]
 
 
 def in_words(signs: Iterable[Sign]) -> str:

@@ -14,7 +14,7 @@ from tests.support.pages import NEXT, page
 FORM = f'<label>Bid <input type="number" name="bid" min="0" max="9" required></label>{NEXT}'
 ASK = page(FORM)
 REFUSED = page(FORM, error="Not that.")
-LIVE = page("<p>Market</p>", after='<script id="otree-live"></script>')
+LIVE = page("<p>Market</p>", after='<script id="otree-live"></script><script>liveSend(1)</script>')
 END = ServedPage("/OutOfRangeNotification/c0de", "", {})
 
 

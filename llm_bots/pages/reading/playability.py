@@ -38,7 +38,7 @@ _FIX_THE_ERRORS = frozenset(
 
 
 def script_may_lead_on(html: str, signs: list[Sign]) -> bool:
-    return LIVE in signs or (SCRIPT in signs and bool(_BUTTON_OR_SUBMIT.search(html)))
+    return SCRIPT in signs and (LIVE in signs or bool(_BUTTON_OR_SUBMIT.search(html)))
 
 
 def why_unplayable(controls: Controls, screen: Screen) -> str | None:

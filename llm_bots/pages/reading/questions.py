@@ -61,6 +61,8 @@ def fields_of(controls: Controls, wordings: list[Wording], *, refused: bool) -> 
 
 
 def _controls(group: Group) -> tuple[Control, ...]:
+    if "data-seat" not in group.first.attrs:
+        return ()
     marked = [node for node in group.nodes if attribute(node, "data-seat").isdecimal()]
     return tuple(
         Control(int(attribute(node, "data-seat")), group.kind, "checked" in node.attrs) for node in marked

@@ -16,7 +16,7 @@ from llm_bots.pages.styles import with_styles
 from llm_bots.transport import File
 from tests.support.pages import NEXT, page
 
-LIVE = '<script id="otree-live"></script>'
+LIVE = '<script id="otree-live"></script><script>liveSend(1)</script>'
 UNSEEN = [
     "<p hidden>secret</p>",
     '<p style="color: red; DISPLAY : none">secret</p>',
@@ -204,6 +204,7 @@ def test_pages_that_no_bot_can_play_are_refused_by_name(unplayable, reason):
         (page(f'<input type="hidden" name="rt">{NEXT}', error="Try again."), True),
         (page(f"<blockquote>Do it once = &lt;b onclick=go()&gt;</blockquote>{NEXT}"), True),
         (page(f'<script type="application/json">[1]</script><img hidden src="a.png">{NEXT}'), True),
+        (page(NEXT, after='<script id="otree-live"></script>'), True),
         (page('<input name="bid">', seconds=30), True),
         (page("<button hidden>Next</button>", seconds=30), False),
         (page("<button disabled>Next</button>"), False),
@@ -212,4 +213,4 @@ def test_pages_that_no_bot_can_play_are_refused_by_name(unplayable, reason):
 )
 def test_plain_pages_need_no_browser(playable, can_submit):
     reading = read_page(playable)
-    assert (reading.signs, reading.can_submit) == ((), can_submit)
+    assert (reading.needs_browser("all"), reading.can_submit) == (False, can_submit)
