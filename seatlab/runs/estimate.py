@@ -31,7 +31,6 @@ from seatlab.study.load import Study
 _MOST_REHEARSED = 6
 _REHEARSED_SEATS = 12
 _MOST_LISTED = 24
-_PLACE = {"provider", "model", "base_url"}
 _MOST_CREATED = 20
 _COUNTS = ("sessions", "seats", "groups", "rows", "calls")
 
@@ -251,24 +250,22 @@ def _about_the_route(settings: ModelSettings) -> set[str]:
     return set()
 
 
+def _is_on_own_server(model: ModelSettings) -> bool:
+    return model.provider != "local" and Address.of(model).self_hosted and Address.of(model).trusted
+
+
 async def _from_own_servers(all_seats: list[ModelSeats]) -> set[str]:
     """Only the user's own server is asked, since the study may be a stranger's. It need not be running."""
-    longest = {
-        each.model.model_dump_json(include=_PLACE): each
-        for each in sorted(all_seats, key=lambda each: each.longest_prompt)
-    }
+    own = [seats for seats in all_seats if _is_on_own_server(seats.model)]
+    own.sort(key=lambda seats: seats.longest_prompt)
     notices: set[str] = set()
     async with ModelPool() as pool:
-        for seats in longest.values():
-            address = Address.of(seats.model)
-            if seats.model.provider != "local" and address.self_hosted and address.trusted:
-                with contextlib.suppress(BotError):
-                    notices.update(
-                        outgrown(seats.model, await pool.ask_about(seats.model), seats.longest_prompt)
-                    )
-        for seats in all_seats:
-            if software := pool.facts(seats.model).software:
-                _check_treatment(seats.model, software)
+        for seats in {(each.model.model, each.model.base_url): each for each in own}.values():
+            with contextlib.suppress(BotError):
+                facts = await pool.ask_about(seats.model)
+                notices.update(outgrown(seats.model, facts, seats.longest_prompt))
+        for seats in own:
+            _check_treatment(seats.model, pool.facts(seats.model).software)
     return notices
 
 

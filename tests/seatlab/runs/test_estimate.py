@@ -43,6 +43,11 @@ def test_a_treatment_without_effect_is_refused(tmp_path):
     assert server.calls == 0
 
 
+def test_the_embedded_model_costs_nothing_and_is_not_loaded():
+    estimate = seatlab.check(flipvote({"agent": "local:nobody/no-such-model", "count": 3}))
+    assert (estimate.total("cost_usd"), estimate.notices) == (0, [])
+
+
 def test_a_folder_without_a_run_is_named(tmp_path):
     with pytest.raises(SeatlabError, match="holds no run"):
         seatlab.check(flipvote({"agent": "scripted:random", "count": 3}), out=tmp_path)
