@@ -60,6 +60,7 @@ class ServerFacts:
     context: int | None = None  # tokens
     slots: int | None = None  # requests that it works on at once
     sampling: Mapping[str, Any] = field(default_factory=dict)  # its own defaults
+    drops_images: bool = False  # it would answer as if it had seen them
 
 
 class Backend(Protocol):

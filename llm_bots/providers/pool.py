@@ -23,6 +23,7 @@ from llm_bots.providers.backend import (
     Parameters,
     ServerFacts,
     parameters_of,
+    takes_no_pictures,
 )
 from llm_bots.providers.budget import Budget
 from llm_bots.providers.caching import CacheWatch, Prefixes, shortest_cached
@@ -235,6 +236,9 @@ class _SeatChat:
                 f"The journal holds no reply for seat {self._log.number} on {prompt.request.page}, "
                 "and an offline run asks no model."
             )
+        drops_images = self._pool.facts(self._settings).drops_images
+        if drops_images and any(message.images for message in prompt.request.messages):
+            raise CannotContinue(takes_no_pictures(Call(prompt.request, self._settings, self._seat)))
         most_usd, tariff = 0.0, self._tariff
         if tariff and not tariff.free:
             output = self._settings.max_tokens or DEFAULT_MAX_TOKENS

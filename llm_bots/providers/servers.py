@@ -50,7 +50,13 @@ def _ollama(model: str, shown: Any, running: Any) -> ServerFacts:
     sampling = {name: own[name] for name in _SAMPLING if isinstance(own.get(name), int | float)}
     loaded = _listed(_at(running, "models"), "name", model, or_only=False)
     context = _count(loaded, "context_length") or _count(own, "num_ctx")
-    return ServerFacts("ollama", context, sampling=_OLLAMA_SAMPLING | sampling | _OLLAMA_OVERRIDES)
+    abilities = _at(shown, "capabilities")
+    return ServerFacts(
+        "ollama",
+        context,
+        sampling=_OLLAMA_SAMPLING | sampling | _OLLAMA_OVERRIDES,
+        drops_images=isinstance(abilities, list) and "vision" not in abilities,
+    )
 
 
 def _listed(entries: Any, key: str, model: str, *, or_only: bool = True) -> Any:

@@ -1,18 +1,23 @@
 """No treatment is a silent no-op."""
 
+from dataclasses import replace
+
 import pytest
 
+from llm_bots.chat import Image, Message
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
 from llm_bots.providers.treatments import check_treatment
 from llm_bots.settings import ModelSettings
-from tests.support.chats import ask, model_at, prepare
+from tests.support.chats import ask, model_at, prepare, request
 from tests.support.standin import MODEL, Raw, StandIn
 
 NOT_THINKING = {"thinking": {"type": "disabled"}}
 OLLAMA = {
     "/api/version": Raw(200, {"version": "0.24.0"}),
-    "/api/show": Raw(200, {"parameters": 'stop  "<|end|>"\ntop_k   20\ntemperature 0.6'}),
+    "/api/show": Raw(
+        200, {"parameters": 'stop  "<|end|>"\ntop_k   20\ntemperature 0.6', "capabilities": ["completion"]}
+    ),
     "/api/ps": Raw(200, {"models": [{"name": f"{MODEL}:latest", "context_length": 4096}]}),
 }
 
@@ -72,6 +77,13 @@ def test_ollama_is_recognised_on_any_port_and_its_defaults_are_recorded(tmp_path
         ask(tmp_path / "journal", model_at(server, top_p=0.5), prepared=True)
     [row] = read_calls(tmp_path / "journal")
     assert row["server_defaults"] == {"temperature": 1, "top_k": 20, "repeat_penalty": 1.1}
+
+
+def test_a_picture_that_ollama_would_drop_without_a_word_stops_the_seat(tmp_path):
+    asked = replace(request(), messages=[Message.of("user", "Look.", Image("image/png", "AAAA"))])
+    with StandIn(pages=OLLAMA) as server, pytest.raises(CannotContinue, match="takes no pictures"):
+        ask(tmp_path / "journal", model_at(server), asked, prepared=True)
+    assert server.calls == 0
 
 
 def test_a_server_without_log_probabilities_is_found_out_before_the_run():
