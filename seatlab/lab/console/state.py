@@ -105,5 +105,5 @@ def _event(noted: BotEvent) -> dict[str, Any]:
         "page": page,
         "source": source,
         "answer": shortened(answer),
-        "reason": shortened(reason),
+        "reason": shortened(for_console(reason) if source in ("failed", "fallback") else reason),
     }

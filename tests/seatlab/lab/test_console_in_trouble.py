@@ -96,7 +96,7 @@ def test_an_outage_is_announced_bridged_and_cheap_and_its_alert_ends_with_it(ser
 def test_a_pause_waits_for_the_model_and_is_in_the_data_and_a_button_ends_the_wait(
     server, model, console, page
 ):
-    session, person = start_in_outage(server, model, console, "button", rounds=1)
+    session, person = start_in_outage(server, model, console, "button", rounds=2)
     expect(page.locator("#problems")).to_contain_text("its groups wait")
     button(page, "Pause bots").click()
     expect(page.locator("#problems")).to_contain_text("only after the pause")
@@ -108,7 +108,7 @@ def test_a_pause_waits_for_the_model_and_is_in_the_data_and_a_button_ends_the_wa
     at_least = time.time() - began
     button(page, "Resume bots").click()
     person.play()
-    assert sources(server, session) == {"1": {"fallback"}}
+    assert sources(server, session) == {"1": {"fallback"}, "2": {"fallback"}}
     assert float(server.table("sessions")[-1]["paused_seconds"]) > at_least
     own = [
         row for row in server.table("decisions") if row["session"] == session["name"] and row["seat"] == "2"
