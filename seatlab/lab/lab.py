@@ -167,6 +167,7 @@ class Lab:
         return opened
 
     async def pause(self, paused: bool) -> None:
+        (self.bots.moving.clear if paused else self.bots.moving.set)()  # even if the disk is full
         async with self.host.turn():
             self._extend_pause()
             if not paused:
@@ -177,7 +178,6 @@ class Lab:
                     store.pauses.insert(), folder=self.host.folder_id, began=now, ended=now
                 )
                 self._pause_id = begun.inserted_primary_key[0]
-        (self.bots.moving.clear if paused else self.bots.moving.set)()
 
     def halt(self, session_id: int, seats: list[StoredSeat]) -> None:
         """Stop the clocks and bots of a session that has just been closed."""

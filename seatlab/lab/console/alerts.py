@@ -26,7 +26,7 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Alert:
-    key: str  # stays the same while the text changes
+    key: str  # stays the same while the text changes; for a model, its seats' agent
     title: str
     text: str
     action: Literal["use-fallbacks", "retry-models", "budget"] | None = None

@@ -1,5 +1,6 @@
 """What the console says and offers when things go wrong, in Chromium. The model is a stand-in."""
 
+import asyncio
 import re
 import time
 
@@ -75,6 +76,7 @@ def test_an_outage_is_announced_bridged_and_cheap_and_its_alert_ends_with_it(ser
     alerts = page.locator("#problems .alert")
     expect(alerts).to_have_text([re.compile(r"is down, and its groups wait\. Fallbacks take over in 1\d s")])
     expect(page.locator("[data-slot=health]")).to_have_text("Need attention")
+    expect(card_of(page, session["name"])).to_contain_text("Waits for the model")
     person.play(until="Results")  # nobody touches the console
     expect(alerts).to_have_text([re.compile("is down, and fallbacks answer for it")])
     expect(page.locator("[data-slot=spend]")).to_have_text("$0.00")
@@ -115,6 +117,20 @@ def test_a_pause_waits_for_the_model_and_is_in_the_data_and_a_button_ends_the_wa
     ]
     assert float(own[0]["paused_seconds"]) > at_least and own[-1]["paused_seconds"] == ""
     expect(page.locator("#problems .alert")).to_have_count(0)
+
+
+def test_a_silent_model_is_left_to_the_experimenter(server, console, page):
+    silent = []
+    with StandIn(reply=lambda body: asyncio.sleep(300) if silent else None) as model:
+        console.command("pause", paused=True)
+        session = console.start(offer(server, "silent", HUMAN, models(model, 2), rounds=1))
+        silent.append(True)
+        console.command("pause", paused=False)
+        expect(page.locator("#problems .alert")).to_have_text([re.compile(r"has not answered for \d+ s")])
+        assert sources(server, session) == {}
+        button(page, "Use fallbacks now").click()
+        Person(session["seats"][0]["link"]).play()
+    assert sources(server, session) == {"1": {"fallback"}}
 
 
 def test_a_reached_budget_is_one_alert_with_its_button(server, model, console, page):

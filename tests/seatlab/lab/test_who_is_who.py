@@ -224,6 +224,18 @@ def test_a_session_opened_by_mistake_is_closed_and_its_people_go_on(server, cons
     assert console.state()["bots"]["playing"] == 0
 
 
+def test_otrees_own_session_link_gives_a_browser_one_seat(server, console, student):
+    session = start(server, console, "join", HUMAN | {"count": 3})
+    link = re.search(r"/join/\w+", console.client.request(f"/SessionStartLinks/{session['code']}").html)[0]
+    page = student(f"{link}?participant_label=A")
+    own = page.url
+    for address in (f"{link}?participant_label=B", link, "/"):
+        page.goto(server.url + address)
+        assert page.url == own
+    reads(student("/?participant_label=A"), "This seat is in use")
+    assert [seat["label"] for seat in console.seats(session).values() if seat["label"]] == ["A"]
+
+
 def test_the_door_speaks_the_language_of_the_latest_session(server, console, student):
     session = start(server, console, "german", HUMAN, BOTS | {"count": 2}, settings={"language": "de"})
     page = student("/?participant_label=PC01")

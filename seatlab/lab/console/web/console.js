@@ -15,7 +15,7 @@ function render() {
   setText(byId("address"), state.address);
   show(byId("loopback"), /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])[:/]/.test(state.address));
   list(byId("warnings"), "warning", state.warnings, (text) => text, (alert, text) => fill(alert, { text }));
-  showSessions(state.sessions, state.address, state.bots.paused);
+  showSessions(state);
   showAlerts(state.alerts, state.bots);
   // The prominent button is the next step.
   const inPlay = state.sessions.some((session) => !isOver(session));

@@ -19,13 +19,14 @@ const isSlow = (seat) => seat.holds_up > 0 && (seat.idle >= LONG_IDLE || seat.st
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
-export function showSessions(sessions, address, paused) {
+export function showSessions(state) {
+  const { sessions } = state;
   show(byId("empty"), !sessions.length);
   // A card never moves under the pointer: the newest is on top, and stays where it is when it ends.
   list(byId("sessions"), "session", [...sessions].reverse(), (session) => session.code, (card, session, isNew) => {
     if (isNew) setUp(card, session, sessions.length);
     showSummary(card, session);
-    if (session.seats) showSeats(card, session, address, paused);
+    if (session.seats) showSeats(card, session, state);
   });
 }
 
@@ -77,10 +78,10 @@ function sessionStatus(session) {
   return session.absent ? ["Waiting for people", "warn"] : ["Playing", "info"];
 }
 
-function showSeats(card, session, address, paused) {
+function showSeats(card, session, state) {
   fill(card, { holding: isOver(session) ? paidText(session) : holdingText(session.seats) });
   list(card.querySelector("tbody"), "seat", session.seats, (seat) => seat.id, (row, seat, isNew) => {
-    if (isNew) setUpRow(card, row, address);
+    if (isNew) setUpRow(card, row, state.address);
     const { place } = seat;
     const box = row.querySelector("input");
     if (!box.ariaBusy) box.checked = seat.paid !== null;
@@ -96,7 +97,7 @@ function showSeats(card, session, address, paused) {
       round: place && `${place.round} of ${place.rounds}`,
       idle: place && !isHalted(session) ? clock(seat.idle) : "",
       left: seat.left === null || isHalted(session) ? "" : `${clock(seat.left)} left`,
-      state: seatStatus(seat, session, paused),
+      state: seatStatus(seat, session, state),
       missed: joined(seat.timeouts && count(seat.timeouts, "timeout"), seat.fallbacks && count(seat.fallbacks, "fallback")),
       payment: seat.payment,
       owed: seat.paid !== null && seat.paid !== seat.payment && [`${seat.paid} paid`, "bad"],
@@ -135,7 +136,7 @@ function paidText({ seats, currency }) {
   return `${paid.length} of ${count(owed.length, "person", "people")} paid. Still to pay: ${`${left} ${currency}`.trim()}.`;
 }
 
-function seatStatus(seat, session, paused) {
+function seatStatus(seat, session, { bots: { paused }, alerts }) {
   const holding = seat.holds_up ? `holds up ${seat.holds_up}` : "";
   if (seat.state === "finished") return ["Finished", "good"];
   if (session.closed) return seat.state === "absent" ? "Not taken" : "Closed";
@@ -143,6 +144,8 @@ function seatStatus(seat, session, paused) {
   if (session.frozen) return ["Stopped", "bad"];
   if (seat.stuck) return [joined("Stuck", holding), "bad"];
   if (seat.state === "absent") return [joined("Not here", holding), "warn"];
+  const awaitsModel = alerts.some(({ key, action }) => key === seat.agent && action === "use-fallbacks");
+  if (seat.state === "playing" && awaitsModel) return [joined("Waits for the model", holding), "bad"];
   if (seat.state === "playing") return [joined(paused && seat.kind !== "human" ? "Paused" : "Playing", holding), isSlow(seat) ? "warn" : "info"];
   if (seat.waits_for.length) return `Waits for ${seatList(seat.waits_for, MOST_NAMED)}`;
   return seat.place.awaits === "arrivals" ? "Waits to be grouped" : "Moving on";
