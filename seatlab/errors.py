@@ -21,6 +21,8 @@ def describe(error: BaseException) -> str:
     """An error in a user's code, with the last line of theirs that ran."""
     while inner := error.__cause__ or (isinstance(error, SystemExit) and error.__context__):
         error = inner
+    if isinstance(error, SeatlabError):
+        return str(error)
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

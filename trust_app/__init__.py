@@ -82,8 +82,6 @@ def creating_session(subsession: Subsession) -> None:
     game.set_up(subsession)
     settings = context.app_settings(subsession)
     subsession.endowment, subsession.multiplier = settings.endowment, settings.multiplier
-    for player in subsession.get_players():
-        player.label_meaning = player.option_order = None  # no seat has options
 
 
 class Instructions(flow.InstructionsPage):

@@ -4,12 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from seatlab.kit.pairs.settings import BALANCED, PairSettings
+from seatlab.kit.pairs.settings import PairSettings
 
 
 class Settings(PairSettings):
-    label_sets = ("none",)
-    has_roles = True
+    label_sets = ("none",)  # amounts are typed, so there are no options to name or order
+    has_roles = True  # a seat keeps its position with every partner
 
     endowment: Annotated[int, Field(ge=1, le=100_000)]
     multiplier: Annotated[int, Field(ge=1, le=100)]
@@ -18,6 +18,4 @@ class Settings(PairSettings):
     def _is_playable(self) -> Self:
         if not self.seated:
             raise ValueError('This game needs somebody in both roles. Set partner = "seated".')
-        if (self.label_set, self.label_meaning, self.option_order) != ("none", BALANCED, BALANCED):
-            raise ValueError("Amounts are typed, so labels, label_meaning and option_order have no effect.")
         return self

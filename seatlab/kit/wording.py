@@ -70,15 +70,25 @@ class Texts:
         self, app: str, language: str, currency: str | None, overrides: Mapping[str, str] | None = None
     ) -> None:
         self.language = language
+        self._file = f"{app}/texts/{language}.toml"
         self._currency = currency
         shared = {f"{KIT}.{key}": text for key, text in catalogue(KIT, language).items()}
         self._built_in = shared | catalogue(app, language)
         self._overrides = overrides or {}
 
     def __call__(self, key: str, /, **values: object) -> Markup:
+        if key not in self._built_in:
+            table, _, name = key.rpartition(".")
+            where = f'"{name}" under [{table}]' if table else "it above the first table"
+            advice = suggest(key, self._built_in) if key.startswith(f"{KIT}.") else f"Add {where}."
+            raise SeatlabError(f'{self._file} has no text "{key}". {advice}')
         built_in = self._built_in[key]
         text = self._overrides.get(key, built_in)
         html, names = _render(text, paragraphs="\n" in built_in)
+        for name in names:
+            if name not in values:
+                advice = suggest(name, values, "Pass it to t(), or return it from vars_for_template.")
+                raise SeatlabError(f'The text "{key}" in {self._file} has no value for {{{name}}}. {advice}')
         return Markup(fill(html, {name: escape(values[name]) for name in names}))
 
     def money(self, amount: Decimal, *, signed: bool = False, cents: bool = False) -> Markup:

@@ -51,6 +51,10 @@ def _from_pydantic(error: ValidationError, path: KeyPath, model: type[BaseModel]
             return unknown(path, "key", key, _field_names(model, place[:-1]))
         case "list_type" if key == "seats":
             return Problem(path, "each table of seats begins with [[seats]], in double brackets.")
+        case "missing" if path[:-1] == ("settings",):
+            return Problem(
+                (), f'the setting "{key}" has no default. Add one to the game.toml or session config.'
+            )
         case "missing":
             return Problem(path, f'"{key}" is missing.')
         case "literal_error":

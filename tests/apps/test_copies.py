@@ -100,3 +100,42 @@ def test_a_labs_own_config_keeps_a_name_that_a_built_in_game_has_too(tmp_path):
         file.write(own)
     run_in(tmp_path, {"out": {"config": "trust", "seats": [{"agent": "scripted:grim", "count": 2}]}})
     assert len(lab.table(tmp_path / "out", "pd_app")) == 10
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("game.toml", "multiplier = 3", "", r'"multiplier" has no default\. .*game\.toml'),
+        (
+            "texts/en.toml",
+            "\nneutral =",
+            "\nplain =",
+            r'gift_app/texts/en\.toml has no text "story\.neutral"\. Add "neutral" under \[story\]\.$',
+        ),
+        (
+            "texts/en.toml",
+            "heading =",
+            "headline =",
+            r'failed: gift_app/texts/en\.toml has no text "heading"\. Add it above the first table\.$',
+        ),
+        (
+            "texts/en.toml",
+            "**{endowment}**",
+            "{endowmnet}",
+            r'"sender\.reminder" .* \{endowmnet\}.* Did you mean "endowment"\?$',
+        ),
+    ],
+)
+def test_a_slip_in_a_copy_names_the_file_to_mend(file, old, new, message, tmp_path):
+    path = seatlab.init(tmp_path, game="trust", name="gift") / "gift_app" / file
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    assert re.search(message, lab.seatlab("check", "studies/gift.toml", cwd=tmp_path).stderr)
+
+
+def test_a_copy_with_typed_amounts_records_no_order_of_options_whatever_it_sets_up(tmp_path):
+    path = seatlab.init(tmp_path, game="trust", name="gift") / "gift_app" / "__init__.py"
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\ndef creating_session(subsession):\n    game.set_up(subsession)\n")
+    run_in(tmp_path, {"out": "studies/gift.toml"})
+    rows = lab.table(tmp_path / "out", "gift_app")
+    assert [(row["label_meaning"], row["option_order"]) for row in rows] == [("", "")] * 2

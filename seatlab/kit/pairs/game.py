@@ -206,4 +206,4 @@ def _shown_to(player: PairPlayer, arrangement: Arrangement) -> dict[str, object]
     if seating.seat_kind(player) == "human":
         settings.check_people()
     told = {name: getattr(settings, name) for name in ("story", "pronoun", "partner_is_person", "own_goal")}
-    return told | arrangement._asdict() | {"labels": settings.label_set}
+    return told | (arrangement._asdict() if settings.has_options else {}) | {"labels": settings.label_set}

@@ -27,7 +27,9 @@ class PairSettings(GameSettings):
         {"labels", "label_meaning", "option_order", "story", "pronoun", "partner_is_person", "own_goal"}
         | {"history", "quiz"}
     )
-    label_sets: ClassVar[tuple[str, ...]] = LABEL_SETS
+    label_sets: ClassVar[tuple[str, ...]] = (
+        LABEL_SETS  # only "none": the game has no options to name or order
+    )
     has_roles: ClassVar[bool] = False  # a seat then keeps its position with every partner
 
     rounds: Annotated[int, Field(ge=0, le=MAX_ROUNDS)]  # of one match; 0 under a stopping rule
@@ -131,6 +133,17 @@ class PairSettings(GameSettings):
         if self.paid_matches == "one" and self.matches == 1:
             raise ValueError('paid_matches = "one" draws one of several matches, but matches is 1.')
         return self
+
+    @model_validator(mode="after")
+    def _options_exist(self) -> Self:
+        asked = (self.label_set, self.label_meaning, self.option_order)
+        if not self.has_options and asked != ("none", BALANCED, BALANCED):
+            raise ValueError("Amounts are typed, so labels, label_meaning and option_order have no effect.")
+        return self
+
+    @property
+    def has_options(self) -> bool:
+        return self.label_sets != ("none",)
 
     @property
     def seated(self) -> bool:
