@@ -10,7 +10,7 @@ from seatlab.kit.contract import DECLINED, KEY
 from seatlab.kit.disclosure import KINDS, head_count
 from seatlab.kit.pages import WordedPage
 from seatlab.kit.questions import Choice
-from seatlab.kit.seating import seat_kind, session_info
+from seatlab.kit.seating import disclosure_of, seat_kind, session_info
 from seatlab.kit.settings import GuestSettings
 
 doc = __doc__
@@ -58,7 +58,8 @@ class _Disclosing(WordedPage):
         return {
             "fee": t.money(player.session.config["participation_fee"], cents=True),
             "has_bots": KEY in player.session.vars,  # plain oTree has none, not even as replacements
-            "exact": info["disclosure"] == "exact",
+            "exact": disclosure_of(player) == "exact",
+            "debrief": info.get("debrief", False),
             "seats": head_count(t, {kind: getattr(player.subsession, f"{kind}_seats") for kind in KINDS}),
             "replacement": t(f"seats.replacement.{info['replacement']}"),
             "recipient": info["bot_earnings"],

@@ -14,6 +14,7 @@ from .draws import PracticeDraws, draw_practice
 
 class _Practice(GamePage):
     rule: str
+    explains_timeout = True
 
     @staticmethod
     def is_displayed(player: GamePlayer) -> bool:

@@ -2,12 +2,12 @@
 
 from otree.views import abstract
 
-from seatlab.bridge.embed import asgi, host, network, records, sessions, sockets, wording
+from seatlab.bridge.embed import asgi, host, network, records, sessions, sockets, telling, wording
 from seatlab.bridge.fixes import admin, draws, forms, markup, named_live_methods, timeouts
 from seatlab.bridge.speed import caches, warm
 
 HOSTING = (host, asgi, network, sockets, sessions)  # one process, one connection, one transaction at a time
-RECORDING = (records,)  # sources, times and payments
+RECORDING = (records, telling)  # sources, times and payments; what people are told about the others
 EXPERIMENTAL_CONTROL = (draws, wording, timeouts)  # seeds, a seat's own wording, and deadlines
 SAFETY = (forms, markup, admin)  # values that oTree would change, and text that it would run
 OLDER_APPS = (named_live_methods,)

@@ -34,6 +34,7 @@ QUIZ_RESULTS = ("quiz_attempts", "quiz_score", "quiz_passed")
 QUIZ_ANSWERS = tuple(f"quiz_{number}" for number in range(1, 10))
 
 SeatKind = Literal["human", "llm", "scripted"]
+Disclosure = Literal["exact", "possible"]
 
 
 class SeatInfo(TypedDict):
@@ -41,12 +42,15 @@ class SeatInfo(TypedDict):
     settings: dict[str, Any]  # this seat's own values for names in AppSettings.per_seat
     texts: dict[str, dict[str, str]]  # replacement wording, by app name and key
     position: NotRequired[int]  # the id_in_group that the study fixes for this seat
+    disclosure: NotRequired[Disclosure]  # where the session's is "drawn"
 
 
 class SessionInfo(TypedDict):
     seed: int
     stratified: bool  # keep the same number of people in every group of a matching group, in every round
-    disclosure: Literal["exact", "possible", "none"]  # "none" only where no person takes part
+    disclosure: Disclosure | Literal["drawn", "none"]  # "none" only where no person takes part
+    tells: NotRequired[bool]  # Seatlab does the disclosing, and adds it to any app's pages
+    debrief: NotRequired[bool]  # at the end people guess who the others were, and are told
     replacement: Literal["llm", "scripted"]  # what takes over from a person who leaves
     providers: list[str]  # outside hosts that are sent a model seat's pages, replacements included
     bot_earnings: str  # who is paid what bots earn; empty for nobody

@@ -8,7 +8,7 @@ from otree.api import BasePlayer
 from .context import texts_of
 from .contract import SeatKind
 from .markup import Markup
-from .seating import seat_kind, session_info
+from .seating import disclosure_of, seat_kind
 from .wording import Texts
 
 KINDS: tuple[SeatKind, ...] = ("human", "llm", "scripted")
@@ -26,7 +26,7 @@ def head_count(t: Texts, counts: Mapping[SeatKind, int]) -> Markup:
 
 def co_players(player: BasePlayer) -> Markup:
     """The line for decision pages. It is read afresh each time, because a bot may take a seat over."""
-    if session_info(player.session)["disclosure"] != "exact":
+    if disclosure_of(player) != "exact":
         return Markup()
     counts = Counter(seat_kind(other) for other in player.get_others_in_group())
     if not counts:

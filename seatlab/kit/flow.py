@@ -105,6 +105,7 @@ class MovePage(QuestionPage):
     """The game needs these answers. When the page's time runs out, they are drawn from the seed."""
 
     timeout_flag = "timed_out"  # the Player field that marks such answers
+    explains_timeout = True
 
     @classmethod
     def before_next_page(cls, player: GamePlayer, timeout_happened: bool) -> None:

@@ -27,6 +27,7 @@ class WordedPage(api.Page):
     instructions = False  # a model seat keeps such a page in its memory
     long = False  # takes reading_timeout_seconds
     final = False  # has no button and no time limit
+    explains_timeout = False  # the game itself says so when this page's time has run out
     only_with = ""  # a setting without which a session does not have this page
 
     @staticmethod

@@ -34,6 +34,10 @@ def seat_kind(player: BasePlayer) -> SeatKind:
     return seat_info(player)["kind"]
 
 
+def disclosure_of(player: BasePlayer) -> str:
+    return seat_info(player).get("disclosure") or session_info(player.session)["disclosure"]
+
+
 def session_info(session: Any) -> SessionInfo:
     """Under plain oTree every seat is a person, and the seed is drawn here and kept with the session."""
     if session.code not in _session_infos:

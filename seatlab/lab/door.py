@@ -99,11 +99,18 @@ class Door:
         """The notice that a person gets in place of the app's pages."""
         if session.closed == "mistake" or (session.closed and not seat.has_come):
             return "cancelled"
+        if seat.replaced_why == "declined" and self._let_time_run_out(seat):
+            return "unanswered"
         if seat.replaced_why:
             return seat.replaced_why
         if session.closed:
             return None if seat.finished else "closed"
         return "frozen" if session.id in self._halted else None
+
+    def _let_time_run_out(self, seat: StoredSeat) -> bool:
+        visits = snapshot.visits_of(self._host.connection, seat.session_id)
+        last = (v for v in visits if (v.seat_id, v.page_index) == (seat.id, seat.replaced_index))
+        return any(visit.source == "timeout" for visit in last)
 
     def _why_not(self, seat: StoredSeat, visitor: Visitor, way: Way | None, *, is_over: bool) -> str | None:
         connection = self._host.connection

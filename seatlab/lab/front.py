@@ -14,16 +14,17 @@ from llm_bots.pages.mechanics import BOT_HEADER
 from seatlab.bridge.embed import network
 from seatlab.bridge.embed.asgi import Response, call, routes
 from seatlab.bridge.embed.host import Host, Origin
+from seatlab.lab import debriefing
 from seatlab.lab.door import Door, Visitor, to_seat
 from seatlab.lab.holders import Way
 from seatlab.lab.logins import Logins
-from seatlab.lab.notices import notice, with_seat_tag
+from seatlab.lab.notices import notice, with_additions
 from seatlab.storage import snapshot, store
 from seatlab.storage.stored import StoredSeat
 
 MOST_REQUEST_BYTES = 1_000_000
 
-_SEAT_PATH = re.compile(r"/(?P<entry>p|card|InitializeParticipant|OutOfRangeNotification)/(?P<code>\w+)")
+_SEAT_PATH = re.compile(r"/(?P<entry>p|card|debriefing|InitializeParticipant|OutOfRangeNotification)/(?P<code>\w+)")
 
 log = logging.getLogger(__name__)
 
@@ -95,12 +96,17 @@ class _Front:
             self._host.execute(store.seats.update(store.seats.c.id == seat.id), shown_index=0)
         self._host.focus(seat.session_id)
         self._host.origin = Origin("human", templates=seat.spec.templates)
+        session = snapshot.session_with_id(self._host.connection, seat.session_id)
+        if entry == "debriefing":
+            return debriefing.answer(self._host, session, seat, body)
         response = await call(routes, scope, body)
         # The back button then asks the server, which shows the current page, not an old form.
         response.raw_headers.append((b"cache-control", b"no-store"))
         if response.headers.get("content-type", "").startswith("text/html"):
-            session = snapshot.session_with_id(self._host.connection, seat.session_id)
-            response.replace_body(with_seat_tag(response.body, session, seat))
+            seat = self._seat(code) or seat  # showing its last page finishes it
+            if question := debriefing.question(self._host, session, seat):
+                return question
+            response.replace_body(with_additions(response.body, session, seat))
         return response
 
     def _check_arrival(self, scope: Scope, response: Response) -> ASGIApp:

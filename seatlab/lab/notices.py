@@ -7,11 +7,13 @@ from pathlib import Path
 
 from starlette.responses import HTMLResponse
 
+from seatlab.kit.contract import CONSENT_APP
 from seatlab.lab.templating import render
 from seatlab.storage.payments import amount_of
 from seatlab.storage.stored import StoredSeat, StoredSession
 
 _BODY_BEGINS = re.compile(rb"</head>\s*<body\b[^>]*>|^\s*<body\b[^>]*>", re.IGNORECASE | re.MULTILINE)
+_SAFEGUARDS = b"<script data-decorative>%s</script>" % Path(__file__).with_name("safeguards.js").read_bytes()
 
 
 @cache
@@ -46,7 +48,9 @@ def seat_tag(session: StoredSession, seat: StoredSeat) -> str:
     return texts("seat", session.language)["tag"].format(session=session.id, seat=seat.number)
 
 
-def with_seat_tag(page: bytes, session: StoredSession, seat: StoredSeat) -> bytes:
-    """At the top of any app's page, where it covers nothing."""
-    tag = render("seat_tag.html", tag=seat_tag(session, seat)).encode()
-    return _BODY_BEGINS.sub(lambda begins: begins[0] + tag, page, count=1)
+def with_additions(page: bytes, session: StoredSession, seat: StoredSeat) -> bytes:
+    """The seat's number goes at the top of any app's page, where it covers nothing."""
+    may_stop = CONSENT_APP in session.apps and not seat.finished  # that page promises it
+    stop = texts("seat", session.language)["stop"] if may_stop else ""
+    added = render("seat_tag.html", tag=seat_tag(session, seat), stop=stop).encode() + _SAFEGUARDS
+    return _BODY_BEGINS.sub(lambda begins: begins[0] + added, page, count=1)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from llm_bots.pages.signs import Pictures
 from llm_bots.settings import ModelSettings
-from seatlab.kit.contract import SeatKind, SessionInfo
+from seatlab.kit.contract import Disclosure, SeatKind, SessionInfo
 
 # A model's settings that change cost and speed, never a decision.
 HARMLESS = {"base_url", "api_key_env", "price", "request_timeout", "max_concurrency"}
@@ -31,6 +31,7 @@ class Seat(BaseModel):
     templates: dict[str, str] = {}
     sends_to: str = ""  # the outside host behind a proxy on this computer
     position: int | None = None
+    disclosure: Disclosure | None = None  # where it is drawn
     pace: tuple[float, float] | None = None
     seconds_between_moves: tuple[float, float] | None = None
     participant: str = ""  # a simulated participant's stable id

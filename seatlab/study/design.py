@@ -9,9 +9,9 @@ from typing import Any
 
 from llm_bots.providers.pool import outside_host
 from seatlab.bridge import catalog
-from seatlab.kit.contract import FILE_CONTENTS, SessionInfo
+from seatlab.kit.contract import CONSENT_APP, FILE_CONTENTS, SessionInfo
 from seatlab.storage.plan import Seat, SessionPlan
-from seatlab.study import agents
+from seatlab.study import agents, disclosure
 from seatlab.study.changes import Draft
 from seatlab.study.factors import BASELINE, Condition, Level, read_factors
 from seatlab.study.file_settings import read_file_settings
@@ -104,6 +104,11 @@ class Cell:
         replication, batch = divmod(number, self._batches)
         seed = self.seed(number)
         seats = list(self._seats(batch if self.study.participants else replication, seed))
+        order = self.recording.order if self.recording else self._order(seats, seed)
+        lab, replacement = self.study.lab, self.replacement
+        told = lab.disclosure or ("exact" if self.people else "none")
+        if self.people and told != "exact":
+            seats, replacement = list(map(disclosure.paced, seats)), disclosure.paced(replacement)
         return SessionPlan(
             name=self.session_name(number),
             study=self.study.name,
@@ -113,18 +118,20 @@ class Cell:
             factors=self.condition.factors,
             settings=dict(self.settings),
             seats=seats,
-            order=self.recording.order if self.recording else self._order(seats, seed),
+            order=order,
             info=SessionInfo(
                 seed=seed,
                 stratified=self.study.people_per_group is not None,
-                disclosure=self.study.lab.disclosure or ("exact" if self.people else "none"),
+                disclosure=told,
+                # An app without our consent page may have its own plan for what people are told.
+                tells=told != "none" and bool(lab.disclosure or CONSENT_APP in self.game.checked),
                 replacement="llm" if self.replacement.kind == "llm" else "scripted",
                 providers=sorted({host for seat in [*seats, self.replacement] if (host := _provider(seat))}),
                 bot_earnings=self.study.lab.bot_earnings,
                 dead_ends=dict(self.study.dead_ends),
                 rotation=random.Random(derive(self.study.seed, number // 4)).sample(range(4), 4)[number % 4],
             ),
-            replacement=self.replacement,
+            replacement=replacement,
             labels=self.labels,
             draws=self.recording and self.recording.draws,
             files=self.files,

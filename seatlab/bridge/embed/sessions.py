@@ -162,6 +162,8 @@ def _seat_info(seat: Seat) -> SeatInfo:
     info = SeatInfo(kind=seat.kind, settings=dict(seat.settings), texts=dict(seat.texts))
     if seat.position:
         info["position"] = seat.position
+    if seat.disclosure:
+        info["disclosure"] = seat.disclosure
     return info
 
 

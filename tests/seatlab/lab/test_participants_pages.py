@@ -1,0 +1,139 @@
+"""What people are told and what they must not lose, in a built-in game and in an app that knows nothing of us."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import Console, context_for
+from tests.support.lab import Person, serving, write_study
+from tests.support.standin import GARBAGE, StandIn
+from tests.support.stock_otree import FOREIGN
+from tests.support.studies import models
+
+HUMAN, RANDOM = {"agent": "human"}, {"agent": "scripted:random"}
+MORE_CONFIGS = """
+from seatlab.kit.configs import built_in_configs
+from seatlab.project import SESSION_CONFIG_DEFAULTS
+SESSION_CONFIGS += [each for each in built_in_configs() if each["name"] in ("pd", "survey")]
+SESSION_CONFIGS += [config("asked", 2, "consent_app", "dilemma"), config("bid", 1, "timed") | {"bid_seconds": 8}]
+SESSION_CONFIG_DEFAULTS = SESSION_CONFIG_DEFAULTS | {"participation_fee": 0.0}
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    project = shutil.copytree(FOREIGN, folder / "project")
+    with (project / "settings.py").open("a") as settings:
+        settings.write(MORE_CONFIGS)
+    with serving(None, folder, project=project) as running:
+        yield running
+
+
+@pytest.fixture
+def start(server):
+    """Opens a session and returns its people's links."""
+    console = Console(server)
+
+    def open_session(config, *seats, **top):
+        name = f"s{len(console.state()['sessions'])}"
+        study = {"name": name, "config": config, "seats": list(seats or [HUMAN])} | top
+        open_session.session = console.start(write_study(server.cwd, study, f"{name}.toml").name)
+        return [seat["link"] for seat in open_session.session["seats"] if seat.get("link")]
+
+    yield open_session
+    for session in console.state()["sessions"]:
+        console.command("close", id=session["id"], why="early", came=session["came"])
+
+
+@pytest.fixture
+def page(browser, server):
+    with context_for(browser, server, viewport={"width": 390, "height": 800}) as context:
+        opened, errors = context.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        yield opened
+        assert not errors
+
+
+def test_an_own_app_names_each_persons_group_but_only_where_seatlab_does_the_telling(start):
+    seats = HUMAN | {"count": 3}, RANDOM
+    links = start("asked", *seats, people_per_group=[2, 1])
+    pages = [Person(link).play(until="Decision").page.html for link in links]
+    assert sum("in a group with 1 person." in html for html in pages) == 2
+    assert sum("in a group with 1 computer program." in html for html in pages) == 1
+    for config, lab in (("dilemma", {}), ("asked", {"disclosure": "possible"})):
+        (link,) = start(config, HUMAN, RANDOM, lab=lab)
+        assert "in a group with" not in Person(link).play(until="Decision").page.html
+
+
+@pytest.mark.parametrize(
+    ("config", "settings", "disclosure", "said"),
+    [
+        ("asked", {}, "exact", "not the bot's own choice"),
+        ("pd", {"quiz": False, "language": "de"}, "possible", "nicht die eigene Wahl dieses Mitglieds"),
+    ],
+)
+def test_a_fallbacks_move_is_not_passed_off_as_a_choice(start, page, config, settings, disclosure, said):
+    with StandIn(reply=lambda body: GARBAGE) as model:
+        bot = models(model, 1, pace=[0, 0])
+        (link,) = start(config, HUMAN, bot, settings=settings, lab={"disclosure": disclosure})
+        person = Person(link).play(until="Results")
+        assert not any("seatlab-news" in seen.html for seen in person.seen)
+        for _ in range(2):
+            page.goto(link)
+            expect(page.locator(".seatlab-news")).to_contain_text(said)
+        assert "seatlab-news" not in person.submit().html
+
+
+def test_the_second_half_of_a_double_click_does_nothing_on_the_next_page(start, page):
+    (link,) = start("dilemma", HUMAN, RANDOM)
+    Person(link).play(until="Decision")
+    page.goto(link)
+    page.get_by_label("Project Green").check()
+    page.click(".otree-btn-next")
+    page.wait_for_url("**/Results/**")
+    page.evaluate("addEventListener('submit', () => { window.sent = true })")
+    page.hover(".otree-btn-next")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.evaluate("[window.sent, location.pathname.includes('Results')]") == [None, True]
+    page.click(".otree-btn-next")
+    page.wait_for_url("**/Decision/**")
+    expect(page.locator("input:checked")).to_have_count(0)  # the last round's entry is not restored
+
+
+@pytest.mark.parametrize(("language", "message"), [("en", "Choose one"), ("de", "Wählen Sie")])
+def test_a_questionnaire_outlasts_a_reload_and_marks_what_was_skipped(start, page, language, message):
+    (link,) = start("survey", settings={"language": language})
+    Person(link).play(until="Statements")
+    page.goto(link)
+    questions = page.locator(".question").all()
+    for question in questions[1:]:
+        question.locator("input").nth(1).check()
+    page.reload()
+    expect(page.locator(".option:nth-child(2) input:checked")).to_have_count(len(questions) - 1)
+    page.click(".otree-btn-next")
+    expect(page.locator(".form-control-errors")).to_contain_text(message, ignore_case=True)
+    expect(questions[0].locator(".form-control-errors")).to_be_in_viewport()
+    questions[0].locator("input").first.check()
+    expect(page.locator(".form-control-errors")).to_have_count(0)
+
+
+def test_a_timeout_is_announced_on_consent_and_after_a_questionnaire(start, page):
+    (link,) = start("survey", settings={"timeout_seconds": 1, "language": "de"})
+    page.goto(link)
+    expect(page.locator("h1")).to_have_text("Die Zeit ist abgelaufen")
+    (link,) = start("survey", settings={"timeout_seconds": 8})
+    Person(link).play(until="Statements")
+    page.goto(link)
+    page.locator(".question input").nth(1).check()
+    expect(page.locator(".seatlab-news")).to_contain_text("ran out before you had sent")
+
+
+def test_an_own_apps_entry_outlasts_a_reload_and_a_timeout(start, page):
+    (link,) = start("bid")
+    page.goto(link)
+    page.fill("[name=bid]", "77")
+    page.reload()
+    expect(page.locator("[name=bid]")).to_have_value("77")
