@@ -55,12 +55,13 @@ class _Disclosing(WordedPage):
     @staticmethod
     def vars_for_template(player: Player) -> dict[str, Any]:
         t, info = texts_of(player), session_info(player.session)
+        exact = disclosure_of(player) == "exact"
         return {
             "fee": t.money(player.session.config["participation_fee"], cents=True),
             "has_bots": KEY in player.session.vars,  # plain oTree has none, not even as replacements
-            "exact": disclosure_of(player) == "exact",
+            "exact": exact,
             "debrief": info.get("debrief", False),
-            "seats": head_count(t, {kind: getattr(player.subsession, f"{kind}_seats") for kind in KINDS}),
+            "seats": head_count(t, Counter(map(seat_kind, player.subsession.get_players()))) if exact else "",
             "replacement": t(f"seats.replacement.{info['replacement']}"),
             "recipient": info["bot_earnings"],
             "hosts": ", ".join(info["providers"]),

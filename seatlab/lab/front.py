@@ -24,7 +24,9 @@ from seatlab.storage.stored import StoredSeat
 
 MOST_REQUEST_BYTES = 1_000_000
 
-_SEAT_PATH = re.compile(r"/(?P<entry>p|card|debriefing|InitializeParticipant|OutOfRangeNotification)/(?P<code>\w+)")
+_SEAT_PATH = re.compile(
+    r"/(?P<entry>p|card|debriefing|InitializeParticipant|OutOfRangeNotification)/(?P<code>\w+)"
+)
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ PEOPLES_PACE = (3.0, 12.0)  # seconds on a page
 def with_drawn_levels(
     seats: Sequence[Seat], order: Sequence[int], sizes: Sequence[int], levels: Sequence[Disclosure], seed: int
 ) -> list[Seat]:
-    """Each run of `sizes` participants gets one level. Runs with equally many people share them out evenly."""
+    """Each run of `sizes` participants gets one level. Runs with equally many people get each as often."""
     numbers, alike = iter(order), defaultdict(list)
     for size in sizes:
         run = list(itertools.islice(numbers, size))

@@ -1,4 +1,4 @@
-"""What people are told and what they must not lose, in a built-in game and in an app that knows nothing of us."""
+"""What people are told and what they must not lose, in built-in games and in own apps."""
 
 import shutil
 
@@ -16,7 +16,8 @@ MORE_CONFIGS = """
 from seatlab.kit.configs import built_in_configs
 from seatlab.project import SESSION_CONFIG_DEFAULTS
 SESSION_CONFIGS += [each for each in built_in_configs() if each["name"] in ("pd", "survey")]
-SESSION_CONFIGS += [config("asked", 2, "consent_app", "dilemma"), config("bid", 1, "timed") | {"bid_seconds": 8}]
+SESSION_CONFIGS += [config("asked", 2, "consent_app", "dilemma")]
+SESSION_CONFIGS += [config("bid", 1, "timed") | {"bid_seconds": 8}]
 SESSION_CONFIG_DEFAULTS = SESSION_CONFIG_DEFAULTS | {"participation_fee": 0.0}
 """
 

@@ -1,4 +1,4 @@
-"""Say on any app's page who is in the group and which moves were nobody's choice, and record what was said."""
+"""Say on any app's page who is in the group and which moves were nobody's choice, and record it."""
 
 import re
 from collections import Counter

@@ -30,7 +30,9 @@ def played_with(host: Host, session: StoredSession, seat: StoredSeat) -> str:
     t = texts(session.language)
     sentences = [t("truth.seats", seats=head_count(t, counts))]
     if left:
-        sentences.append(t(f"truth.left.{'llm' if session.replacement.kind == 'llm' else 'scripted'}", count=left))
+        sentences.append(
+            t(f"truth.left.{'llm' if session.replacement.kind == 'llm' else 'scripted'}", count=left)
+        )
     return " ".join(sentence.striptags() for sentence in sentences)
 
 
