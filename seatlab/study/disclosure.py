@@ -19,7 +19,8 @@ def with_drawn_levels(
     for size in sizes:
         run = list(itertools.islice(numbers, size))
         alike[sum(seats[number - 1].kind == "human" for number in run)].append(run)
-    rng, drawn = random.Random(f"{seed} disclosure"), {}
+    rng = random.Random(f"{seed} disclosure")
+    drawn: dict[int, Disclosure] = {}
     turns = itertools.cycle(rng.sample(levels, len(levels)))
     for runs in alike.values():
         for run in rng.sample(runs, len(runs)):

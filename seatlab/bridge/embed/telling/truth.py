@@ -38,7 +38,8 @@ def played_with(host: Host, session: StoredSession, seat: StoredSeat) -> str:
 
 def _pages_together(host: Host, seat: StoredSeat) -> dict[int, list[int]]:
     """By the other's seat id: the indices of this seat's pages in the rounds that they shared."""
-    who, together = Participant.objects_get(id=seat.id), defaultdict(list)
+    who = Participant.objects_get(id=seat.id)
+    together: dict[int, list[int]] = defaultdict(list)
     rounds = defaultdict(list)
     for visit in snapshot.visits_of(host.connection, seat.session_id):
         if visit.seat_id == seat.id and has_groups(visit.app):
