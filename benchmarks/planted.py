@@ -1,7 +1,7 @@
 """Simulated studies whose truth is known, for `benchmarks.verdicts`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,8 +97,8 @@ def _measured(rows: pd.DataFrame, comparison: Callable[..., pd.DataFrame]) -> pd
     }
     whole = pd.DataFrame(defaults).assign(**rows).assign(app="game", field="give", study="")
     stored: Any = _InMemory(whole)
-    margins = {"margins": {"shares": 0.1, "give": 0.1, "give as rich": 0.1, "give as poor": 0.1}}
-    table = comparison(general.measure(Data({"planted": stored}, (), margins), "game"))
+    game = general.measure(Data({"planted": stored}, ()), "game")
+    table = comparison(replace(game, margins={each.name: 0.1 for each in game.measures}))
     return table.drop_duplicates("arm")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from data_export.errors import SeatlabError
-from data_export.files import typed_path
+from data_export.files import read_toml, typed_path
 from seatlab.bridge.startup import load_project
 from seatlab.errors import DatasetIncomplete, SeatsFailed
 from seatlab.runs.blocking import run_blocking
@@ -157,8 +157,22 @@ def join(
     return result
 
 
-def report(*folders: str | Path, out: str | Path) -> Path:
-    """Analyse datasets together. Returns the page, which lies in `out` with its tables and figures."""
+def report(
+    *folders: str | Path,
+    out: str | Path,
+    analysis: str | Path | Mapping[str, Any] | None = None,
+    papers: str | Sequence[str] = (),
+) -> Path:
+    """Analyse datasets together. Returns the page, which lies in `out` with its tables and figures.
+
+    `analysis` is a study file whose [analysis] table takes the place of the recorded ones, or such a table.
+    """
     from data_export.report import write_report
 
-    return write_report([typed_path(folder) for folder in folders], typed_path(out))
+    if isinstance(analysis, str | Path):
+        table = read_toml(typed_path(analysis)).get("analysis")
+        if not isinstance(table, dict):
+            raise SeatlabError(f"{analysis} has no [analysis] table.")
+        analysis = table
+    papers = [papers] if isinstance(papers, str) else papers
+    return write_report([typed_path(folder) for folder in folders], typed_path(out), analysis, papers)

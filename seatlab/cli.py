@@ -252,7 +252,9 @@ def import_files(file: Path, /, *more: Path, out: Path, app: str | None = None) 
 
 
 @app.command(sort_key=9)
-def report(folder: Path, /, *more: Path, out: Path) -> None:
+def report(
+    folder: Path, /, *more: Path, out: Path, analysis: Path | None = None, paper: list[str] | None = None
+) -> None:
     """Analyse one or more datasets together, in one offline page with its tables and figures.
 
     Example: `seatlab report runs/pilot runs/monday --out report`
@@ -261,8 +263,10 @@ def report(folder: Path, /, *more: Path, out: Path) -> None:
         folder: A dataset's folder or zip.
         more: Further datasets.
         out: The folder for index.html, tables and figures.
+        analysis: A study file whose analysis table takes the place of the one that was run.
+        paper: Also show this paper's own tables, such as thesis.
     """
-    print(f"The report is {seatlab.report(folder, *more, out=out)}")
+    print(f"The report is {seatlab.report(folder, *more, out=out, analysis=analysis, papers=paper or ())}")
 
 
 @app.command(sort_key=2)

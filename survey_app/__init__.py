@@ -20,6 +20,7 @@ from .settings import Settings as Settings
 doc = __doc__
 _FOR_EACH_ITEM = {
     "item": (models.StringField, "The item's name in the instrument. Rows are in the order of the screen."),
+    "statement": (models.LongStringField, "The item's wording as this seat read it."),
     "subscale": (models.StringField, "The item's subscale; empty for a filler."),
     "reversed": (models.BooleanField, "1 if the item is scored as scale_points + 1 - response."),
     "response": (
@@ -94,6 +95,7 @@ def fill(player: Player, items: Sequence[Item]) -> None:
     values["scale_points"] = len(settings.phrasing.options)
     for n, item in enumerate(items, 1):
         values |= {f"item_{n}": item.name, f"subscale_{n}": item.subscale, f"reversed_{n}": item.reversed}
+        values[f"statement_{n}"] = settings.phrasing.statements[item.name]
     for field, value in values.items():
         setattr(player, field, value)
 

@@ -59,10 +59,10 @@ def distributions(game: Measured) -> pd.DataFrame:
 
 
 def regression(game: Measured) -> pd.DataFrame:
-    """Least squares on the treatments, the player, mixed groups for each player, and the round.
+    """Least squares on the player, on the treatments and mixed groups for each player, and on the round.
 
-    Errors are clustered as by Stata's vce(cluster). `factor` and `level` name a term. Scripts, and bots
-    that took over in mid-game, are left out.
+    Errors are clustered as by Stata's vce(cluster). `factor`, `level` and `who` name a term. Scripts, and
+    bots that took over in mid-game, are left out.
     """
     arms = game.of_kind("human", "llm").query("not late")
     rows = (
@@ -75,27 +75,32 @@ def regression(game: Measured) -> pd.DataFrame:
         )
     )
     fits = [_fit(own).assign(measure=name) for name, own in rows.groupby("measure", sort=False)]
-    columns = ["measure", "factor", "level", "coefficient", "se", "p", "n", "clusters"]
+    columns = ["measure", "factor", "level", "who", "coefficient", "se", "p", "n", "clusters"]
     return game.ordered(pd.concat(fits)[columns] if fits else pd.DataFrame(columns=columns))
 
 
 def _fit(rows: pd.DataFrame) -> pd.DataFrame:
     levels = pd.DataFrame(list(rows["treatment"]), rows.index).drop(columns=SEAT_PART, errors="ignore")
-    candidates = {("constant", ""): pd.Series(1, rows.index)}
-    for name, own in levels.assign(player=rows["who"]).items():
-        candidates |= {(str(name), level): own == level for level in own.dropna().unique()[1:]}
-    mixed = rows[COMPOSITION].isin(["mixed"])
-    candidates |= {(COMPOSITION, who): mixed & (rows["who"] == who) for who in rows["who"].unique()}
+    players = {who: rows["who"] == who for who in rows["who"].unique()}
+    candidates = {("constant", "", ""): pd.Series(1, rows.index)}
+    candidates |= {("player", "", who): players[who] for who in list(players)[1:]}
+    for who, is_own in players.items():
+        for name, own in levels.items():
+            candidates |= {
+                (str(name), level, who): is_own & (own == level)
+                for level in own[is_own].dropna().unique()[1:]
+            }
+        candidates[COMPOSITION, "mixed", who] = is_own & rows[COMPOSITION].isin(["mixed"])
     if rows["round"].notna().all():
-        candidates["round", ""] = rows["round"] - rows["round"].min()
-    terms: dict[tuple[str, str], np.ndarray] = {}
+        candidates["round", "", ""] = rows["round"] - rows["round"].min()
+    terms: dict[tuple[str, str, str], np.ndarray] = {}
     for key, values in candidates.items():  # without any that the earlier ones add up to
         x = np.column_stack([*terms.values(), values.to_numpy(float)])
         if np.linalg.matrix_rank(x.T @ x, hermitian=True) > len(terms):
             terms[key] = x[:, -1]
     x, cluster = np.column_stack(list(terms.values())), pd.factorize(rows["cluster"])[0]
     model = sm.OLS(rows["value"].to_numpy(), x)
-    table = pd.DataFrame(list(terms), columns=["factor", "level"])
+    table = pd.DataFrame(list(terms), columns=["factor", "level", "who"])
     table = table.assign(
         coefficient=model.fit().params, se=np.nan, p=np.nan, n=len(rows), clusters=cluster.max() + 1
     )

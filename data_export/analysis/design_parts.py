@@ -158,18 +158,21 @@ def _regression(parts: Parts) -> None:
     table = design.regression(parts.game)
 
     def term(row: Any) -> str:
-        names = {
-            "constant": "Constant",
-            "round": "Round, from the first",
-            "player": row.level,
-            COMPOSITION: f"Mixed group × {row.level}",
-        }
-        return str(names.get(row.factor) or words.capital(parts.condition(row.factor, row.level)))
+        if row.factor in (
+            names := {"constant": "Constant", "round": "Round, from the first", "player": row.who}
+        ):
+            return str(names[row.factor])
+        what = "mixed group" if row.factor == COMPOSITION else parts.condition(row.factor, row.level)
+        return words.capital(what) + f" × {row.who}" * bool((table["factor"] == "player").any())
 
     def cell(row: Any) -> views.Shown:
         if row.factor == "count":
             return words.whole(row.coefficient)
-        error = "" if pd.isna(row.se) else f"({words.number(row.se, 3)}), p {words.p_value(row.p)}"
+        error = (
+            ""
+            if pd.isna(row.se)
+            else f"({words.number(row.se, 3)}), {words.p_phrase(row.p).removeprefix('corrected ')}"
+        )
         return views.stacked(words.number(row.coefficient, 3), error)
 
     shown = parts.labelled(table).assign(term=[term(row) for row in table.itertuples()])

@@ -57,8 +57,11 @@ def evaluate(text: str, table: pd.DataFrame) -> pd.Series:
 
     Raises ValueError for what is not allowed, and for arithmetic on text.
     """
-    with np.errstate(all="ignore"):
-        return _Reader(table, table.index).number(_parse(text))
+    try:
+        with np.errstate(all="ignore"):
+            return _Reader(table, table.index).number(_parse(text))
+    except RecursionError:
+        raise ValueError(f'"{text}" cannot be read: it is nested too deeply.') from None
 
 
 class _Reader:

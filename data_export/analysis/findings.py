@@ -14,6 +14,7 @@ from data_export.exhibits.content import Finding
 
 MOST_ARMS = 4  # more are summed up
 _MOST_NAMED = 3
+_SIZES = ("clusters", "other_clusters")
 NEEDS = f"a test needs at least {FEWEST_CLUSTERS} on each side"
 
 
@@ -89,8 +90,9 @@ def contrasts(
     verdicts = counted([inference.overall(own["verdict"]) for own in pairs])
     claim = f"Of {len(pairs)} comparisons between {topic}, {verdicts}."
     found = table[table["verdict"] == DIFFERENT].sort_values("p").head(1)
-    clearest = "".join(f"The clearest is between {between(row)}: {gap(row)}. " for row in found.itertuples())
-    return [Finding(claim, f"{clearest}{margins(table)} {needs(table)}".strip())]
+    clearest = "".join(f"The clearest is between {between(row)}: {gap(row)}." for row in found.itertuples())
+    parts = [clearest, margins(table) * (EQUIVALENT in verdicts), needs(table) * (UNDECIDED in verdicts)]
+    return [Finding(claim, " ".join(filter(None, parts)))]
 
 
 def counted(verdicts: Sequence[str]) -> str:
@@ -128,17 +130,17 @@ def needs(table: pd.DataFrame) -> str:
 def contrast(own: pd.DataFrame, between: str) -> Finding:
     verdict = inference.overall(own["verdict"])
     by_verdict = {name: own[own["verdict"] == name] for name in inference.VERDICTS}
-    basis = f"That is {words.groups(own['clusters'].max())} against {own['other_clusters'].max()}."
+    one, other = (" to ".join(map(words.whole, own[side].agg(["min", "max"]).unique())) for side in _SIZES)
+    basis = f"That is {one} independent group{'s' * (one != '1')} against {other}."
     rest = [
-        f"{name.capitalize()} in {_measures(rows)}"
-        + (f", within {_margins(rows)}." if name == EQUIVALENT else ".")
+        f"{name.capitalize()} in {_within(rows) if name == EQUIVALENT else _measures(rows)}."
         for name, rows in by_verdict.items()
         if name != verdict and len(rows)
     ]
     found = by_verdict[verdict]
     claim = {
         DIFFERENT: f"A difference between {between} shows in {_measures(found)}.",
-        EQUIVALENT: f"Equivalence between {between} holds in {_measures(found)}, within {_margins(own)}.",
+        EQUIVALENT: f"Equivalence between {between} holds in {_within(own)}.",
         UNDECIDED: f"It is undecided whether there is a difference between {between}.",
     }[verdict]
     telling = found[found["p"].notna() | ~found["matched"]]
@@ -149,6 +151,14 @@ def contrast(own: pd.DataFrame, between: str) -> Finding:
         needs(own) if verdict == UNDECIDED else "",
     ]
     return Finding(claim, " ".join(evidence).strip(), verdict)
+
+
+def _within(rows: pd.DataFrame) -> str:
+    if len(rows) > _MOST_NAMED or len(set(map(views.margin, rows.itertuples()))) == 1:
+        return f"{_measures(rows)}, within {_margins(rows)}"
+    return words.listed(
+        f"{words.lowered(row.measure)} (within {views.margin(row)})" for row in rows.itertuples()
+    )
 
 
 def _measures(rows: pd.DataFrame) -> str:

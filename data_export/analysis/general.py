@@ -48,7 +48,7 @@ def _declared(data: Data, app: str, declared: Mapping[str, str]) -> Measured:
     """An outcome is that of the seats that decided the first decision that it names, or else of all seats."""
     rows, given = rounds.read(data, app), plan.of(data).given
     # What the app computed, such as a payoff, may rest on a timeout's default.
-    all_chose = ~rows["source"].isin(NOT_CHOSEN).groupby(numbered(rows, seats.GROUP)).transform("any")
+    all_chose = ~rows["source"].isin(NOT_CHOSEN).groupby(numbered(rows, rounds.COMPANY)).transform("any")
     values, fields = {}, {}
     for name, text in declared.items():
         asked = (rounds.deciders(data, app, rows, column, but=["page"]) for column in rounds.names_in(text))
@@ -103,7 +103,7 @@ def _with_arms(
     apart = []
     if table is not None:
         wanted = {*plan.of(data).contrasts, _TREATMENT} - {*plan.ALWAYS_THERE, *data.sessions}
-        for name in sorted(wanted & {*table, *data.seats}):
+        for name in sorted(wanted & rounds.known_names(data, app)):
             levels = table[ROUND].assign(**{name: rounds.column(data, app, table, name)})
             if 1 < levels[name].nunique() <= MOST_OPTIONS:
                 rows[name] = rows[ROUND].merge(levels.drop_duplicates(ROUND), how="left")[name].array
@@ -120,22 +120,24 @@ def _options(data: Data, app: str, field: str) -> Mapping[str, str] | None:
     for manifest in data.manifests.values():
         if "options" in (known := manifest.get("questions", {}).get(app, {}).get(field, {})):
             labels: dict[str, str] = known["options"]
-            return {} if all(_says_amount(*item) for item in labels.items()) else labels
+            if not all(_begins_with_its_code(*item) for item in labels.items()):
+                return labels
+            return None if any(re.search(r"[^\W\d]{4}", label) for label in labels.values()) else {}
     table = rounds.table_of(data, app)
     return {} if table and field in data[table] and data[table][field].dtype == "Float64" else None
 
 
-def _says_amount(code: str, label: str) -> bool:
-    """As in "5 tokens", or a scale whose points are numbered."""
-    return any(
-        float(each) == pd.to_numeric(code, errors="coerce") for each in re.findall(r"-?\d+(?:\.\d+)?", label)
-    )
+def _begins_with_its_code(code: str, label: str) -> bool:
+    """As an amount such as "$5" does, or a numbered point such as "5: fully"."""
+    number = re.match(r"\W{0,2}?(-?\d+(?:\.\d+)?)", label)
+    return bool(number and float(number[1]) == pd.to_numeric(code, errors="coerce"))
 
 
 def _read(
     field: str, answers: pd.Series, labels: Mapping[str, str] | None
 ) -> Iterator[tuple[Measure, pd.Series]]:
     options = pd.Series(answers.unique())
+    names = labels if labels and len(set(labels.values())) == len(labels) else {}
     numbers = pd.to_numeric(options, errors="coerce").astype(float)
     if not labels and (numbers.abs() < float("inf")).all():
         binary = bool(numbers.isin([0, 1]).all())
@@ -144,10 +146,10 @@ def _read(
         # Equal means of codes would hide unequal choices.
         if labels is not None or len(options) < 3 or not numbers.isin(range(_LARGEST_CODE + 1)).all():
             return
-    if labels or (len(options) <= MOST_OPTIONS and options.str.len().max() <= LONGEST_OPTION):
-        for place, option in enumerate(sorted(options)):
+    if len(options) <= MOST_OPTIONS and (labels or options.str.len().max() <= LONGEST_OPTION):
+        for place, option in enumerate(sorted(options, reverse=set(options) == {"0", "1"})):
             # Of two options, the second's share says nothing new.
-            name = f"{field} = {(labels or {}).get(option, option)}"
+            name = f"{field} = {names.get(option) or option}"
             yield Measure(name, tested=len(options) > 2 or place == 0), answers == option
 
 

@@ -133,12 +133,13 @@ def differences(
     table["margin"] = a["margin"].fillna(b["margin"])
     within = table[["low_90", "high_90"]].abs().max(axis="columns") < table["margin"]
     table["verdict"] = verdicts(table["p_holm"], within)
+    is_open = known & (table["verdict"] == UNDECIDED) & table["margin"].notna()
     needed = _groups_to_decide(
         gap,
         table["margin"],
         ALPHA / families / table["p"].groupby(family).transform("count").clip(lower=1).to_numpy(),
     )
-    table["groups_needed"] = needed.where(known & (table["verdict"] == UNDECIDED)).astype("Int64")
+    table["groups_needed"] = needed.where(is_open).astype("Int64")
     means = ((sums["total"] / sums["n"]).reindex(a.index) for sums in plain)
     table["matched"] = (
         sum((side["estimate"] - mean).abs() for side, mean in zip((a, b), means, strict=True)) > 1e-9

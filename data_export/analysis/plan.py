@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from data_export.errors import SeatlabError
+from data_export.errors import SeatlabError, suggest
 
 if TYPE_CHECKING:
     from data_export.dataset.pooling import Data
@@ -30,6 +30,14 @@ class Plan(BaseModel):
     app: str = ""
     labels: dict[str, Annotated[str, Field(min_length=1)]] = {}
     papers: list[str] = []
+
+    @model_validator(mode="after")
+    def _name_outcomes(self) -> "Plan":
+        for key, names, others in (("margins", self.margins, [SHARES]), ("given", self.given, [])):
+            for name in (name for name in names if name not in [*self.outcomes, *others]):
+                advice = suggest(name, self.outcomes, "Declare it under outcomes.")
+                raise ValueError(f'{key} names "{name}", which is no outcome. {advice}')
+        return self
 
     def label(self, name: str) -> str:
         """For a paper: the study's own words, or else the name without underscores."""
@@ -66,13 +74,13 @@ def timing(data: "Data") -> str:
     }
     first = [table for own in before.values() for table in own]
     if not first:
-        return "The analysis was added after the sessions had begun."
+        return "The analysis was added after the study was first run."
     try:
         is_unchanged = binding(of(data)) == binding(_merged(first))
     except SeatlabError:  # they disagreed, so at least one no longer holds
         is_unchanged = False
     if not is_unchanged:
-        return "The analysis was changed after the sessions had begun."
+        return "The analysis was changed after the study was first run."
     others = ", ".join(f"“{name}”" for name, own in before.items() if not own)
     return f"The analysis was declared before the first session{f', except for {others}' if others else ''}."
 
@@ -85,7 +93,13 @@ def _merged(tables: list[Mapping[str, Any]]) -> Plan:
         return Plan.model_validate(merged)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise SeatlabError(f"[analysis] {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+        place = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            raise SeatlabError(
+                f'[analysis] has no key "{place}". {suggest(place, Plan.model_fields)}'
+            ) from None
+        cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise SeatlabError(f"[analysis] {place}".strip() + f": {cause}.") from None
 
 
 def _joined(key: str, first: Any, second: Any) -> Any:

@@ -13,6 +13,7 @@ from data_export.errors import SeatlabError
 
 AFTER_FALLBACK = "after a fallback"
 ROUND = [*SEAT, "round"]
+COMPANY = [*GROUP, "matching_group"]  # seats that play alone can be in one group of oTree's
 
 
 def table_of(data: Data, app: str) -> str | None:
@@ -62,8 +63,8 @@ def _as_assigned(data: Data, rows: pd.DataFrame) -> dict[str, pd.Series]:
     """
     quitters = rows[SEAT].merge(data.seats[SEAT].assign(quit=seats.dropped_out(data)), how="left")
     quits, present = quitters["quit"].eq(True), rows["seat_kind"].isin(["human"])
-    members = rows[[*GROUP, "role"]].assign(quits=quits, present=present, assigned=present | quits)
-    groups, roles = (members.groupby(keys, dropna=False) for keys in (GROUP, [*GROUP, "role"]))
+    members = rows[[*COMPANY, "role"]].assign(quits=quits, present=present, assigned=present | quits)
+    groups, roles = (members.groupby(keys, dropna=False) for keys in (COMPANY, [*COMPANY, "role"]))
     kind = groups["assigned"].transform("all").map({True: "human", False: "mixed"})
     weight = roles["assigned"].transform("sum") / roles["present"].transform("sum")
     return {
@@ -94,11 +95,9 @@ def _after_fallback(data: Data, app: str, rows: pd.DataFrame) -> pd.Series:
         | own["field"].isin(rows.columns)
     ]
     own = own.merge(rows[[*ROUND, "group", "matching_group"]].drop_duplicates())
-    groups = own.assign(failed=own["source"].isin(NOT_CHOSEN)).groupby(
-        [*GROUP, "matching_group"], dropna=False
-    )
+    groups = own.assign(failed=own["source"].isin(NOT_CHOSEN)).groupby(COMPANY, dropna=False)
     found = groups.agg(failed=("failed", "any"), pages=("page", "nunique")).reset_index()
-    known = rows[[*GROUP, "matching_group"]].merge(found, how="left").set_axis(rows.index)
+    known = rows[COMPANY].merge(found, how="left").set_axis(rows.index)
     circle = [rows[name] for name in (*SESSION, "matching_group")]
     failed, first = (
         known["failed"].eq(True),
@@ -137,12 +136,14 @@ def column(data: Data, app: str, rows: pd.DataFrame, name: str) -> pd.Series:
         return rows[SEAT].merge(data.seats[[*SEAT, name]], how="left")[name].set_axis(rows.index)
     if name not in rows:
         values = seats.setting(data, rows, name)
+        if values.dropna().map(lambda value: isinstance(value, bool)).all():
+            return values.astype("boolean")
         is_number = values.dropna().map(lambda value: isinstance(value, int | float)).all()
         return values.astype(float if is_number else "string")
     decided = deciders(data, app, rows, name)
     if name in {each.name for each in columns.ROUNDS} or not decided.any():
         return rows[name]
-    group = [rows[key] for key in GROUP]
+    group = [rows[key] for key in COMPANY]
     by_one = decided.groupby(group, dropna=False).transform("sum") == 1
     theirs = rows[name].where(decided).groupby(group, dropna=False).transform("first")
     return rows[name].mask(by_one, theirs)

@@ -112,7 +112,8 @@ def quiz_answers(data: Data) -> pd.DataFrame:
 def quizzes(data: Data) -> pd.DataFrame:
     """The seats that took a built-in quiz. A participant field can have the same name, but it is text."""
     own = data.seats.select_dtypes(exclude="string").reindex(columns=["quiz_score", "quiz_passed"])
-    table = data.seats[SEAT].join(own.astype(float))
+    bots = pd.DataFrame(list(map(parsed, data.seats.get("replacement", ()))), columns=own.columns)
+    table = data.seats[SEAT].join(own.astype(float).fillna(bots.astype(float)))
     # A fallback's guesses earn no score and, like a timeout, no pass.
     guessed = quiz_answers(data).query("source == 'fallback'")[SEAT]
     table.loc[table.reset_index().merge(guessed)["index"].unique(), list(own)] = np.nan, 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats  # type: ignore[import-untyped]
+from scipy import special, stats  # type: ignore[import-untyped]
 
 ALPHA = 0.05
 FEWEST_CLUSTERS = 4
@@ -80,7 +80,7 @@ class Gap:
 
     def reach(self, way: int, tail: float | np.ndarray) -> np.ndarray:
         se, df = self.error(way)
-        return stats.t.isf(tail, df) * se
+        return -special.stdtrit(df, tail) * se
 
     def p_value(self, difference: np.ndarray) -> np.ndarray:
         """Two-sided, with the error toward zero."""

@@ -176,7 +176,7 @@ LEVELS = {
 }
 DATASET = Column("dataset", "text", "The name of the dataset's folder; `load` adds it")
 CALLS = [
-    *_columns("session seat app page"),
+    *_columns("session seat app round page"),
     Column("index", "integer", "The page's place in the session"),
     Column("attempt", "integer", "Which attempt at this page the request was"),
     Column("time", "text", "When the request left, in UTC"),

@@ -1,6 +1,7 @@
 """Which table and column holds each of an app's fields. Exports and imports share it, so that they pool."""
 
 import json
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,7 +13,9 @@ from data_export.dataset.links import components
 from data_export.dataset.writer import DatasetWriter
 from data_export.game_rules import is_namesake
 
-Field = Mapping[str, str]  # owner, name, type, doc and use (round, seat or internal); stem if it is numbered
+# Owner, name, type, doc and use (round, seat or internal). Perhaps stem, if it is numbered; label; and
+# options, the labels of its codes as JSON, which are none for an amount.
+Field = Mapping[str, str]
 
 _RESERVED_TABLES = {"seats", "sessions", "decisions", "messages", "codebook", "calls", "links", "payments"}
 _RESERVED_TABLES |= {"probabilities"}
@@ -43,6 +46,7 @@ class TableLayout:
         self._stems: dict[str, list[str]] = {}  # by table
         seat_columns = list(columns.SEATS)
         for app, rounds in most_rounds.items():
+            dataset.questions[app] = _questions(fields[app])
             round_columns = [*columns.ROUNDS, columns.PAYOFF]
             self.apps[app] = AppColumns(
                 rounds=_add_fields(round_columns, fields[app], "round", app),
@@ -93,6 +97,25 @@ def _row_for_each_number(row: dict[str, Any], stems: Sequence[str]) -> Iterator[
     for name, value in row.items():
         if stem_of(name) == stems[0] and value not in (None, ""):
             yield common | {stem: row.get(stem + name.removeprefix(stems[0])) for stem in stems}
+
+
+def _questions(fields: Sequence[Field]) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    for field in fields:
+        if "label" in field:
+            found[field["name"]]["label"] = field["label"]
+        if "options" in field:
+            found[field["name"]]["options"] = json.loads(field["options"])
+    return dict(found)
+
+
+def columns_of(app: str, fields: Sequence[Field]) -> list[Column]:
+    """All that an app's rows have in its table and in seats.csv, apart from factors."""
+    rounds, seats = [*columns.ROUNDS, columns.PAYOFF], list(columns.SEATS)
+    _add_fields(rounds, fields, "round", app)
+    _add_fields(seats, fields, "seat", app)
+    stems = {field["name"]: field["stem"] for field in fields if "stem" in field}
+    return [replace(column, name=stems.get(column.name, column.name)) for column in [*seats, *rounds]]
 
 
 def _add_fields(

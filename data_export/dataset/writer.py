@@ -36,6 +36,7 @@ class DatasetWriter:
         self._tables: dict[str, tuple[Any, list[str]]] = {}
         self._calls = files.enter_context(whole_file(folder / CALLS))
         self.rows = {CALLS: 0}
+        self.questions: dict[str, dict[str, Any]] = {}  # for the manifest: by app and field
         self.declare("codebook", CODEBOOK)
         self._describe(CALLS, standard.CALLS)
 
@@ -56,7 +57,7 @@ class DatasetWriter:
         self.rows[f"{table}.csv"] += 1
 
     def add_call(self, call: Mapping[str, Any], round_number: int | None = None) -> None:
-        self._calls.write(json.dumps(call) + "\n")
+        self._calls.write(json.dumps({**call, "round": round_number}) + "\n")
         self.rows[CALLS] += 1
         if call.get("probabilities") and call["outcome"] == "ok" and not call["superseded"]:
             if "probabilities" not in self._tables:
@@ -83,6 +84,7 @@ def write_dataset(folder: Path, about: Mapping[str, Any]) -> Iterator[DatasetWri
             "exported": datetime.now(UTC).isoformat(timespec="seconds"),
             "versions": {name: version(name) for name in ("seatlab", "otree")},
             **about,
+            "questions": writer.questions,
             "files": {
                 name: {"rows": rows, "sha256": _checksum(folder / name)} for name, rows in writer.rows.items()
             },

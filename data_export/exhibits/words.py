@@ -28,7 +28,9 @@ def amount(value: Any, binary: bool, signed: bool = False) -> str:
     """In points for a share, without the unit."""
     if binary or pd.isna(value):
         return number(100 * value, signed=signed)
-    return format(value, ".2g").replace("-", "−") if 0 < abs(value) < 0.01 else number(value, 2, signed)
+    if 0 < abs(value) < 0.001:
+        return format(value, "+.2g" if signed else ".2g").replace("-", "−")
+    return number(value, 3 if 0 < abs(value) < 0.1 else 2, signed)
 
 
 def short(value: float) -> str:

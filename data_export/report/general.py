@@ -34,6 +34,7 @@ def data_quality(data: Data) -> Section:
     counts = ["seats", "unfinished", "replaced", "answers", "repaired", "blind", "timeout", "fallback"]
     titles = {name.capitalize(): name for name in counts if sources[name].any()}
     note = "Repaired answers are those that a model gave at a later attempt. They stay in the analyses."
+    note = note if sources["repaired"].any() else ""
     excluded = quality.exclusions(data)
     blocks: list[Table | Prose] = [
         Table("quality", "Where the answers came from", sources, several | {"Player": "who"} | titles, note),

@@ -37,6 +37,7 @@ _REPLIES = {"schema": "under a JSON schema", "json": "as JSON", "text": "as text
 _TOLD = {
     "exact": "were told beforehand how many seats were set up for people and for bots",
     "possible": "were told beforehand that other players might be bots, but not which",
+    "drawn": "were told either who their co-players were or only that bots might take part, as drawn",
 }
 _STATISTICS = (
     "The independent unit was the matching group; groups that shared a participant, or repeated a "

@@ -62,4 +62,6 @@ def unused(data: Data) -> Iterator[str]:
     texts += [
         text for text in declared.exclude if not any(set(rounds.names_in(text)) <= own for own in known)
     ]
+    names = {*plan.ALWAYS_THERE, *data.sessions, *(name for own in known for name in own)}
+    texts += [name for name in [*declared.given.values(), *declared.contrasts] if name not in names]
     return (f"“{text}” in [analysis] is not used: no table of these data has its columns." for text in texts)

@@ -1,7 +1,9 @@
 """What the loaded project offers: its session configs, their apps, rounds, groups and fields."""
 
 import functools
+import json
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,6 +18,7 @@ from otree.session import NON_EDITABLE_FIELDS, SESSION_CONFIGS_DICT
 from otree.settings import OTREE_APPS
 from sqlalchemy import types
 
+from data_export.dataset.cells import cell_text
 from data_export.dataset.layout import stem_of
 from seatlab.bridge.rounds import pages_in_use
 from seatlab.kit import payment
@@ -27,6 +30,8 @@ from seatlab.storage.stored import AppLayout, ExtraModel
 # Added to every session config, so that oTree's own "create session" form can seat bots.
 BOT_FIELDS = {"bot_seats": 0, "bot_agent": "scripted:random"}
 
+_MOST_OPTIONS = 300
+_MEETING = re.compile(r"get_others_in|get_player_by|set_group_matrix|group_randomly|\{[{%]\s*chat\b")
 _FIELD_TYPES = (
     (types.Boolean, "boolean"),
     (types.Integer, "integer"),
@@ -147,6 +152,7 @@ class SessionConfig:
                     "rounds": needed or common.get_builtin_constant(app, "num_rounds"),
                     "all_rounds": needed is None,
                     "fixed_groups": bool(self.group_size(app)) and not common.has_group_by_arrival_time(app),
+                    "alone": app not in self.checked and not self.group_size(app) and _is_played_alone(app),
                     "has_payoffs": app not in self.checked or self.checked[app].has_payoffs(),
                     "settled_after": max((i for i, page in enumerate(pages, 1) if _acts(page)), default=0),
                     "partner_fields": dict(getattr(common.get_models_module(app), "PARTNER_FIELDS", {})),
@@ -155,6 +161,18 @@ class SessionConfig:
                 }
             )
         return layout
+
+
+@functools.cache
+def _is_played_alone(app: str) -> bool:
+    """Without PLAYERS_PER_GROUP, oTree puts everybody in one group, even if nothing ever links them."""
+    pages = common.get_pages_module(app).page_sequence
+    if any(issubclass(page, WaitPage) or getattr(page, "live_method", None) for page in pages):
+        return False
+    if any(field["owner"] == "group" for field in app_fields(app)):
+        return False
+    sources = (path for path in app_folder(app).rglob("*") if path.suffix in (".py", ".html"))
+    return not any(_MEETING.search(path.read_text("utf-8", "replace")) for path in sources)
 
 
 def _acts(page: type) -> bool:
@@ -211,6 +229,7 @@ def app_fields(app: str) -> list[dict[str, str]]:
         {
             "owner": model.__name__.lower(),
             **_describe(column),
+            **_question(column.form_props),
             "use": uses.get(column.name, "round"),
             **({"stem": stem} if (stem := stem_of(column.name)) and stem in stems else {}),
         }
@@ -226,6 +245,17 @@ def _describe(column: Any) -> dict[str, str]:
         "type": next((name for kind, name in _FIELD_TYPES if isinstance(column.type, kind)), "text"),
         "doc": str(column.form_props.get("doc") or column.form_props.get("label") or "").strip(),
     }
+
+
+def _question(props: Mapping[str, Any]) -> dict[str, str]:
+    """So that an option's code is never averaged as if it were an amount."""
+    found = {"label": str(props["label"])} if props.get("label") else {}
+    if props.get("choices"):
+        pairs = common.expand_choice_tuples(list(props["choices"]))
+        found["options"] = json.dumps({cell_text(code): str(label) for code, label in pairs[:_MOST_OPTIONS]})
+    elif props.get("max") is not None:
+        found["options"] = "{}"
+    return found
 
 
 @functools.cache

@@ -79,6 +79,7 @@ def _write_dataset(connection: Connection, folder: Folder, state: Mapping[str, A
         for name, entry in studies.items()
     }
     sessions = partial(snapshot.sessions_in, connection, state["id"], snapshot.REAL)
+    about["declared_analyses"] = {name: entry.get("declared_analysis", {}) for name, entry in studies.items()}
     about |= {"imbalances": imbalances_of(sessions()), "lacks": lacks}
     pauses = Pauses(connection, state["id"])
     with write_dataset(folder.path, about) as dataset:

@@ -61,6 +61,7 @@ class SessionRows:
         self.seats = {seat.id: seat for seat in seats}
         self.visits = sorted(visits, key=lambda visit: (self.seats[visit.seat_id].number, visit.page_index))
         self._seat_values: dict[int, Row] = defaultdict(dict)
+        self._bots_quiz: dict[int, Row] = defaultdict(dict)  # a replacement's results
         self._after_fallback: set[int] = set()  # seats, carried from app to app
         self._first_index = 1
 
@@ -120,7 +121,10 @@ class SessionRows:
                     "status": status,
                     "replaced_by": self.session.replacement.agent if seat.replaced_why else "",
                     "replaced_why": seat.replaced_why,
-                    "replacement": _json(seat.replaced_why and describe_seat(self.session.replacement)),
+                    "replacement": _json(
+                        seat.replaced_why
+                        and describe_seat(self.session.replacement) | self._bots_quiz[seat_id]
+                    ),
                     "came": has_come,
                     "timeouts": sources[seat_id, "timeout"],
                     "fallbacks": sources[seat_id, "fallback"],
@@ -140,7 +144,7 @@ class SessionRows:
         played = self._played(entry, players, visits, groups, first_index)
         matching = matching_groups(
             {p.seat_id: p.values.get(("player", "matching_group")) for p in players},
-            (((p.round, p.group), p.seat_id) for p in played),
+            (((p.round, p.group), p.seat_id) for p in played if not entry.get("alone")),
         )
         self._keep_seat_values(players, columns, sources, matching)
 
@@ -187,7 +191,9 @@ class SessionRows:
                 "role": player.role,
                 "seat_kind": seat.kind,
                 "model": seat.player_name,
-                "group_kind": kinds[player.round, player.group],
+                "group_kind": group_kind([seat.kind == "human"])
+                if entry.get("alone")
+                else kinds[player.round, player.group],
                 "source": own_source.get((player.seat_id, player.round)),
                 "after_fallback": spoiled_from.get(matching[player.seat_id], math.inf) <= player.round,
                 "payoff": player.payoff if settled and entry["has_payoffs"] else None,
@@ -250,6 +256,12 @@ class SessionRows:
                 foreign = origins & set(NOT_CHOSEN) or (seat.replaced_why and origins - {"human"})
                 if player.values[key] is not None and not foreign:
                     values[column] = player.values[key]
+                elif (
+                    key[1] in QUIZ_RESULTS
+                    and player.values[key] is not None
+                    and not origins & {"human", *NOT_CHOSEN}
+                ):
+                    self._bots_quiz[player.seat_id][column] = player.values[key]
 
     def _fallback_rounds(self, decided: list[Visit], matching: Mapping[int, int]) -> dict[int, int]:
         """For each matching group, the first round that a fallback may have influenced."""

@@ -28,6 +28,7 @@ class AppLayout(TypedDict):
     rounds: int
     all_rounds: bool  # all of NUM_ROUNDS
     fixed_groups: bool
+    alone: NotRequired[bool]  # nothing links its seats, although oTree has them in one group
     has_payoffs: bool
     settled_after: int  # a round's payoff is known after this many of its pages
     partner_fields: dict[str, str]

@@ -115,6 +115,11 @@ def load_study(
                 _refuse_past_limit(max(seats, cell.sessions * cell.seats * alike))
         study = Study(draft.data, cells, file.limits, scale)
         study.models()  # checks every sampled level
+        if file.analysis.model_fields_set:
+            from seatlab.study.analysis import check_analysis  # needs pandas, which is slow to load
+
+            with draft.blamed():
+                check_analysis(file, cells, study_apps)
     return study
 
 

@@ -45,7 +45,9 @@ def check_unchanged(folder: Folder, study: Study, *, alone: bool, accept_changes
 
 def enrol(folder: Folder, study: Study, *, alone: bool) -> None:
     """Record the study in its folder, once `check_unchanged` has passed."""
-    _save(folder, study, alone, study=_shareable(study.data))
+    is_new = not (folder.in_use and study.name in folder.state()["studies"])
+    first = {"declared_analysis": study.data.get("analysis", {})} if is_new else {}
+    _save(folder, study, alone, study=_shareable(study.data), **first)
 
 
 def record_changes(

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
+from data_export.analysis.plan import Plan
 from llm_bots.settings import ModelSettings, Strict
 
 MOST_SEATS_IN_A_SESSION = 1_000
@@ -71,6 +72,7 @@ class StudyFile(Strict):
     extends: str = ""
     lab: Lab = Lab()
     limits: Limits = Limits()
+    analysis: Plan = Plan()
 
 
 MODEL_KEYS = set(ModelSettings.model_fields) - {"provider", "model", "frame"}

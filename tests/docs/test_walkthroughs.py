@@ -45,7 +45,15 @@ def test_a_class_with_bots_in_the_empty_seats(folder, browser):
         "human": 24,
         "llm": 156,
     }
-    assert "2021 lab" in (lab / "report/index.html").read_text("utf-8")
+    report = (lab / "report/index.html").read_text("utf-8")
+    for true in (
+        "2021 lab",
+        "<li>4 people</li>",
+        "26 were meant for people who did not come",
+        "Quiz, right at first",
+    ):
+        assert true in report
+    assert '"a person"' in report and "for a person who did not come" in report
     packed = set(zipfile.ZipFile(lab / "class.zip").namelist())
     assert "flipvote_app.csv" in packed
     assert not packed & {"links.csv", "payments.csv", "secrets.json"}

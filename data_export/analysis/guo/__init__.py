@@ -19,7 +19,7 @@ def tests(game: Measured) -> pd.DataFrame:
         if measure == split.OFFER.name:
             return float(stats.mannwhitneyu(*(offers[arm].to_numpy(float) for arm in arms)).pvalue)
         hits, n = sums.loc[[(arm, measure) for arm in arms]].to_numpy().T
-        return float(proportions_ztest(hits, n)[1])
+        return float(proportions_ztest(hits, n)[1]) if 0 < hits.sum() < n.sum() else np.nan
 
     table["p_naive"] = [
         np.nan if np.isnan(row.p) else naive([row.arm, row.against], row.measure)

@@ -1,5 +1,7 @@
 "use strict";
 const SEATS_AT_ONCE = 12;
+const ANSWER_HEADINGS = ["App", "Round", "Question", "Answer", "Source", "Reason"];
+const MESSAGE_HEADINGS = ["App", "Round", "From", "Message", "Kind", "Source"];
 const byId = (id) => document.getElementById(id);
 
 // Strings become text nodes, so nothing that a seat wrote is ever read as HTML.
@@ -26,15 +28,18 @@ function showSeats({ texts, seats }) {
   let matches = [];
   let found = seats;
   let shown = 0;
+  // Each with the part of a seat's title that it picks by.
+  const filters = [[byId("session"), 2], [byId("seat"), 0]];
 
   const hit = (places) => places.some((place) => matches[place]);
   const requestHit = ([title, messages]) => matches[title] || messages.some(([, parts]) => hit(parts));
   const marked = (tag, text) =>
     make(tag, ...(pattern ? text.split(pattern).map((part, i) => (i % 2 ? make("mark", part) : part)) : [text]));
 
-  function answerTable(answers) {
-    const head = make("tr", ...["App", "Round", "Field", "Answer", "Source", "Reason"].map((name) => make("th", name)));
-    const rows = answers.map((answer) => make("tr", ...answer.map((place) => marked("td", texts[place]))));
+  function listing(headings, entries) {
+    const filled = [...headings.keys()].filter((column) => entries.some((entry) => texts[entry[column]]));
+    const head = make("tr", ...filled.map((column) => make("th", headings[column])));
+    const rows = entries.map((entry) => make("tr", ...filled.map((column) => marked("td", texts[entry[column]]))));
     const table = make("table", make("thead", head), make("tbody", ...rows));
     return Object.assign(styled("scroll", make("div", table)), { tabIndex: 0 });
   }
@@ -53,10 +58,12 @@ function showSeats({ texts, seats }) {
     return folded(make("summary", name, ...rest.map((text) => marked("span", text))), () => {
       const everything = !pattern || hit(seat.title);
       const answers = everything ? seat.answers : seat.answers.filter(hit);
+      const messages = everything ? seat.messages : seat.messages.filter(hit);
       const requests = everything ? seat.requests : seat.requests.filter(requestHit);
       const heading = (noun) => make("h3", everything ? noun : `${noun} that match`);
       const parts = [
-        ...(answers.length ? [heading("Answers"), answerTable(answers)] : []),
+        ...(answers.length ? [heading("Answers"), listing(ANSWER_HEADINGS, answers)] : []),
+        ...(messages.length ? [heading("Messages"), listing(MESSAGE_HEADINGS, messages)] : []),
         ...(requests.length ? [heading("Requests"), ...requests.map(requestView)] : []),
       ];
       return parts.length ? parts : [make("p", "This seat has answered nothing.")];
@@ -72,13 +79,21 @@ function showSeats({ texts, seats }) {
     const words = byId("search").value.trim();
     pattern = words ? new RegExp(`(${words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : null;
     matches = pattern ? texts.map((text) => pattern.test(text)) : [];
-    found = seats.filter((seat) => !pattern || hit(seat.title) || seat.answers.some(hit) || seat.requests.some(requestHit));
+    const isChosen = (seat) => filters.every(([select, part]) => ["", texts[seat.title[part]]].includes(select.value));
+    const isHit = (seat) => [seat.title, ...seat.answers, ...seat.messages].some(hit) || seat.requests.some(requestHit);
+    found = seats.filter((seat) => isChosen(seat) && (!pattern || isHit(seat)));
     byId("hits").textContent = `${found.length} of ${seats.length} seats`;
     byId("seat-list").replaceChildren();
     shown = 0;
     showMore();
   }
 
+  for (const [select, part] of filters) {
+    const names = [...new Set(seats.map((seat) => texts[seat.title[part]]))];
+    names.sort((one, other) => one.localeCompare(other, "en", { numeric: true }));
+    select.append(...names.map((name) => new Option(name, name)));
+    select.addEventListener("change", search);
+  }
   byId("search").addEventListener("input", search);
   byId("more").addEventListener("click", showMore);
   search();

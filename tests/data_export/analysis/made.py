@@ -51,7 +51,7 @@ def _columns(names):
     return [Column(name, kinds[name], name) for name in names.split()]
 
 
-def write(folder, app, rows, calls=()):
+def write(folder, app, rows, calls=(), about=None):
     """A row holds its seat's and its session's columns too. By default a model sits in the seat."""
     defaults = {"session": "s", "seat": 1, "round": 1, "group": 1, "matching_group": 1, "cell": "base"}
     defaults |= {"seat_kind": "llm", "model": "m", "status": "finished", "study": "made", "settings": {}}
@@ -62,7 +62,7 @@ def write(folder, app, rows, calls=()):
         "decisions": columns.DECISIONS,
     }
     seats, sessions = {}, {}
-    with write_dataset(folder, {"id": str(folder), "studies": {}}) as writer:
+    with write_dataset(folder, {"id": str(folder), "studies": {}} | (about or {})) as writer:
         for name, own in tables.items():
             writer.declare(name, own)
         for given in rows:

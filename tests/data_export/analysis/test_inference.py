@@ -140,8 +140,3 @@ if __name__ == "__main__":  # the table in docs/analysis.md, with more repeats t
         ("lab", LAB_SHAPE, 200, -1),
     ]:
         print(f"Headline, {name} groups, shift {shift}: {rejections(shape, repeats, shift):.2%}")
-    for sizes in [(4, 4), (6, 6), (15, 15), (5, 30)]:
-        table = inference.differences(*sides(*sizes), ["study"])
-        print(
-            f"Shares, {sizes} groups: {(table['p'] < 0.05).mean():.2%}; naive {naive_rejections(table):.2%}"
-        )

@@ -38,7 +38,7 @@ def test_the_examples_run_and_give_what_they_say(tmp_path, monkeypatch):
 
 
 def test_every_function_that_it_names_exists():
-    named = set(re.findall(r"`([a-z]+)\.(?!py|html)(\w+)`", MANUAL))
+    named = set(re.findall(r"`([a-z]+)\.(?!py|html|csv)(\w+)`", MANUAL))
     assert len(named) > 15
     for module, function in named:
         assert callable(getattr(import_module(f"data_export.analysis.{module}"), function))
