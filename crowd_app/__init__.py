@@ -120,13 +120,17 @@ class Player(groups.GroupPlayer, PunishFields):
         return self.say.quiz_items()
 
     def heading(self, step: str, done: int) -> dict[str, Any]:
-        return super().heading(step, done) | {"progress": 100 * done // self.settings.rounds}
+        t, rounds = self.t, self.settings.rounds
+        title = t("title", number=self.round_number, rounds=rounds, step=t(step))
+        return {"title": title, "progress": 100 * done // rounds}
 
     def history(self, rounds: Sequence["Player"]) -> markup.Markup:
         say, t = self.say, self.t
         summaries = {each.round_number: each.first_stage(say) | each.settlement(say) for each in rounds}
         head = [t("kit.pairs.history.round"), *summaries[1]]
-        rows = [(number, *summary.values()) for number, summary in summaries.items()]
+        rows = [
+            (f"{each.round_number}{each.marks()}", *summaries[each.round_number].values()) for each in rounds
+        ]
         results = {each.round_number: each.known_result(say.game) for each in rounds}
         bars = chart.bars(t, results, marked=len(rounds), limit=say.game.limit())
         figure = markup.Markup("<figure><figcaption>{}</figcaption>{}</figure>").format(say("chart"), bars)
@@ -269,7 +273,7 @@ class Results(flow.ResultsPage):
     def vars_for_template(player: Player) -> dict[str, Any]:
         say, t, outcome = player.say, player.t, player.group.outcome()
         informed = say.game.informs(player.action)
-        verdict = ("won" if player.won else "lost") if outcome.won else outcome.verdict
+        verdict = say.game.own_verdict(outcome, player.action, player.won) if outcome.won else outcome.verdict
         rows = list(player.first_stage(say).items())
         rows += [say.fact(*fact) for fact in outcome.facts.items() if informed]
         if player.punishes():
@@ -277,7 +281,7 @@ class Results(flow.ResultsPage):
         rows += player.settlement(say).items()
         if player.settings.rounds > 1:
             rows.append((t("kit.pairs.total"), numbers.points(t, player.points_so_far)))
-        told = say(f"verdict.{verdict}") if verdict and informed else ""
+        told = say(f"verdict.{verdict}", winners=sum(outcome.won or ())) if verdict and informed else ""
         return {"verdict": told, "facts": markup.facts(rows)}
 
 

@@ -82,7 +82,15 @@ class Player(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
         rule = self.group_rule
         decision = getattr(self, DECISION_FIELDS[rule]) if rule in DECISION_FIELDS else None
         return feedback.Played(
-            rule, self.valuation, decision, self.provision, self.transfer, self.payoff, self.choice
+            rule,
+            self.valuation,
+            decision,
+            self.provision,
+            self.transfer,
+            self.payoff,
+            self.choice,
+            self.choice_timed_out,
+            self.decision_timed_out,
         )
 
     def has_decision(self) -> bool:
@@ -105,6 +113,9 @@ class Player(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
             "title": self.t(step, round=self.round_number, rounds=rounds),
             "progress": 100 * done // rounds,
         }
+
+    def marks(self) -> str:
+        return flow.OWN_DRAW if self.choice_timed_out or self.decision_timed_out else ""
 
     def history(self, rounds: Sequence["Player"]) -> Markup:
         return feedback.history(self.t, [each.played() for each in rounds])

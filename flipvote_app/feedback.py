@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from seatlab.kit.flow import OWN_DRAW
 from seatlab.kit.markup import Markup, callout, facts, join, table
 from seatlab.kit.wording import Texts
 
@@ -17,13 +18,16 @@ class Played(NamedTuple):
     transfer: Decimal
     payoff: Decimal
     choice: str | None = None  # practice rounds have none
+    choice_drawn: bool = False
+    decision_drawn: bool = False
 
 
 def rule_in_force(t: Texts, key: str, rule: str) -> Markup:
     return t(key, rule=t(f"rules.{rule}.name"), summary=t(f"rules.{rule}.summary"))
 
 
-def result(t: Texts, played: Played) -> Markup:
+def result(t: Texts, played: Played, others: Sequence[Decimal | int] = ()) -> Markup:
+    """`others` are the computer's statements or votes in a practice round."""
     verdict = t("results.carried_out" if played.provision else "results.not_carried_out")
     if played.rule == "RAND":
         verdict = join(t("results.heads" if played.provision else "results.tails"), " ", verdict)
@@ -32,13 +36,14 @@ def result(t: Texts, played: Played) -> Markup:
         (t("results.rule"), t(f"rules.{played.rule}.name")),
         (t("results.valuation"), t.money(played.valuation, signed=True)),
     ]
-    if played.rule == "SM":
-        rows.append((t("results.vote"), _decision(t, played)))
+    if played.decision is not None:
+        field = "report" if played.rule == "AGV" else "vote"
+        rows.append((t(f"results.{field}"), _decision(t, played)))
+        if others:
+            first, last = (_decision(t, played._replace(decision=each)) for each in others)
+            rows.append((t(f"practice.others.{field}"), t("kit.list", first=first, last=last)))
     if played.rule == "AGV":
-        rows += [
-            (t("results.report"), _decision(t, played)),
-            (t("results.transfer"), t.money(played.transfer, signed=True)),
-        ]
+        rows.append((t("results.transfer"), t.money(played.transfer, signed=True)))
     rows.append((t("results.payoff"), t.money(played.payoff, signed=True)))
     return callout(verdict) + facts(rows)
 
@@ -52,10 +57,10 @@ def history(t: Texts, rounds: Sequence[Played]) -> Markup:
 @lru_cache(maxsize=4096)
 def _history_row(t: Texts, played: Played) -> tuple[str, ...]:
     return (
-        t(f"rules.{played.choice}.name"),
+        join(t(f"rules.{played.choice}.name"), OWN_DRAW if played.choice_drawn else ""),
         t(f"rules.{played.rule}.name"),
         t.money(played.valuation, signed=True),
-        _decision(t, played),
+        join(_decision(t, played), OWN_DRAW if played.decision_drawn else ""),
         t("kit.yes" if played.provision else "kit.no"),
         t.money(played.transfer, signed=True) if played.rule == "AGV" else "–",
         t.money(played.payoff, signed=True),

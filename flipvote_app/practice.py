@@ -54,7 +54,9 @@ class PracticeEnd(_Practice):
 
     @staticmethod
     def vars_for_template(player: GamePlayer) -> dict[str, Any]:
-        return _round(player, "SM") | {"undecided": [_round(player, rule) for rule in ("NSQ", "RAND")]}
+        title = player.t("practice.last_title", first=rules.RULES.index("SM") + 1, rounds=len(rules.RULES))
+        undecided = [_round(player, rule) for rule in ("NSQ", "RAND")]
+        return {"title": title, "vote": _round(player, "SM"), "undecided": undecided}
 
 
 def _round(player: GamePlayer, rule: str) -> dict[str, Any]:
@@ -82,7 +84,7 @@ def _result(player: GamePlayer, rule: str, draws: PracticeDraws) -> Markup:
         rule, valuations[0], decision, outcome.provision, outcome.transfers[0], outcome.payoffs[0]
     )
     late = notice(t(f"timeout.{field}")) if field and answer is None else ""
-    return join(late, feedback.result(t, played))
+    return join(late, feedback.result(t, played, others=reports[1:] if rule == "AGV" else votes[1:]))
 
 
 PAGES = [PracticeReport, PracticeResult, PracticeVote, PracticeEnd]

@@ -85,7 +85,11 @@ class Player(game.GroupPlayer, PlanFields):
         t = self.t
         head = [t("history.proposer"), t("history.plan"), t("results.votes")]
         rows = [
-            (t("other", position=each.round_number), ", ".join(map(str, each.group.plan())), each.tally())
+            (
+                t("other", position=each.round_number) + each.marks(),
+                ", ".join(map(str, each.group.plan())),
+                each.tally(),
+            )
             for each in rounds
         ]
         return markup.table(t("history.caption"), head, rows, style="events")

@@ -75,7 +75,7 @@ class Player(game.GroupPlayer):
         ]
 
     def history(self, rounds: Sequence["Player"]) -> markup.Markup:
-        t, rows = self.t, [(each.round_number, each.shot()) for each in rounds]
+        t, rows = self.t, [(f"{each.round_number}{each.marks()}", each.shot()) for each in rounds]
         return markup.table(
             t("history.caption"), [t("history.turn"), t("history.shot")], rows, style="events"
         )

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     result: Exact  # the one figure that sums the round up
     facts: Mapping[str, Exact | Sequence[int]] = {}  # what else is announced, by its key in the wording
     verdict: str = ""  # the key of a sentence for everybody
-    won: Sequence[bool] | None = None  # in a game with winners; the verdict is then "won" or "lost"
+    won: Sequence[bool] | None = None  # in a game with winners; each then gets `own_verdict`
 
 
 class Punishment(NamedTuple):
@@ -100,6 +100,10 @@ class Game(BaseModel):
     def informs(self, action: int) -> bool:
         """Whether a seat that acted like this learns more than its own payoff."""
         return True
+
+    def own_verdict(self, outcome: Outcome, action: int, won: bool) -> str:
+        """In a game with winners. It must say no more than the seat can tell from the figures."""
+        return "won" if won else "lost"
 
     def second_stage(self) -> Punishment | None:
         """Needs `open_actions`, and a setting named `punishment` that turns it on."""

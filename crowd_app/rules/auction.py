@@ -47,6 +47,11 @@ class Rules(Game):
         payoffs = [(move.valuation - price) * wins for move, wins in zip(moves, won, strict=True)]
         return Outcome(payoffs, price, {"highest": moves[winner].action}, won=won)
 
+    def own_verdict(self, outcome: Outcome, action: int, won: bool) -> str:
+        if won:
+            return "won_by_lot" if self.price_rule == "second" and outcome.result == action else "won"
+        return "lost_by_lot" if action == outcome.facts["highest"] else "lost"
+
     def examples(self) -> list[tuple[Move, Move]]:
         value = self.valuation_max
         low, high = Move(value // 4, value), Move(value * 3 // 5, value)

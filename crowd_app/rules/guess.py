@@ -33,6 +33,9 @@ class Rules(Game):
         payoffs = [Fraction(self.prize * wins, sum(won)) for wins in won]
         return Outcome(payoffs, target, {"average": average, "winning": winning}, won=won)
 
+    def own_verdict(self, outcome: Outcome, action: int, won: bool) -> str:
+        return "shared" if won and sum(outcome.won or ()) > 1 else super().own_verdict(outcome, action, won)
+
     def examples(self) -> list[tuple[Move, Move]]:
         low, middle, high = (Move(self.lowest + (self.highest - self.lowest) * n // 10) for n in (4, 6, 9))
         return [(low, middle), (high, middle), (middle, middle)]

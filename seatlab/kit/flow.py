@@ -11,9 +11,11 @@ from otree.api import BasePlayer
 
 from .context import app_of, seat_rng, settings_of, texts_of
 from .disclosure import co_players
-from .markup import Markup
+from .markup import Markup, join
 from .pages import TEMPLATES, WordedPage, WordedWaitPage
 from .wording import Texts
+
+OWN_DRAW, OTHERS_DRAW = "*", "†"
 
 
 class GamePlayer(BasePlayer):
@@ -42,6 +44,21 @@ class GamePlayer(BasePlayer):
     def history(self, rounds: Sequence[Any]) -> Markup:
         """These settled rounds of the seat, of which there is at least one."""
         raise NotImplementedError
+
+    def marks(self) -> str:
+        """For a settled round's row in the history: whether the computer drew a move in it."""
+        others = self.settings.timeout_seconds and any(each.timed_out for each in self.get_others_in_group())
+        return (OWN_DRAW if self.timed_out else "") + (OTHERS_DRAW if others else "")
+
+    def explained_history(self, rounds: Sequence[Any]) -> Markup:
+        marks = "".join(each.marks() for each in rounds)
+        keys = {OWN_DRAW: "kit.drawn.own", OTHERS_DRAW: "kit.drawn.others"}
+        notes = [
+            Markup('<p class="hint">{} {}</p>').format(mark, self.t(keys[mark]))
+            for mark in keys
+            if mark in marks
+        ]
+        return join(self.history(rounds), *notes)
 
     def earlier_rounds(self) -> list[Any]:
         return self.in_previous_rounds() if self.round_number > 1 else []
@@ -97,7 +114,10 @@ class QuestionPage(GamePage):
     def frame(self) -> dict[str, Any]:
         player = self.player
         rounds = player.earlier_rounds() if player.settings.history else []
-        own = {"co_players": co_players(player), "history": player.history(rounds) if rounds else ""}
+        own = {
+            "co_players": co_players(player),
+            "history": player.explained_history(rounds) if rounds else "",
+        }
         return super().frame() | player.heading(self.step, done=player.round_number - 1) | own
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup, escape  # type: ignore[import-untyped]  # oTree pins a release without types
 
+_MOST_ON_A_PHONE = 6  # columns
+
 
 def join(*parts: object) -> Markup:
     return Markup("".join(map(escape, parts)))
@@ -28,11 +30,13 @@ def callout(text: object) -> Markup:
 def table(
     caption: object, head: Sequence[object], rows: Iterable[Sequence[object]], style: str = ""
 ) -> Markup:
-    """Each row's first cell is its heading. A wide table scrolls sideways, also by keyboard."""
+    """Each row's first cell is its heading. On a phone, a wide table's cells wrap, each under its name."""
+    names = [escape(escape(cell).striptags()) for cell in head[1:]] if len(head) > _MOST_ON_A_PHONE else []
+    style += " wrapping" if names else ""
     columns = "".join(f'<th scope="col">{escape(cell)}</th>' if cell != "" else "<td></td>" for cell in head)
     return Markup(
         f'<div class="scroll" tabindex="0"><table class="grid {style}"><caption>{escape(caption)}</caption>'
-        f"<thead><tr>{columns}</tr></thead><tbody>{_rows(rows)}</tbody></table></div>"
+        f"<thead><tr>{columns}</tr></thead><tbody>{_rows(rows, names)}</tbody></table></div>"
     )
 
 
@@ -41,8 +45,12 @@ def facts(rows: Iterable[Sequence[object]], *, total: bool = True) -> Markup:
     return Markup(f'<table class="facts{" total" * total}"><tbody>{_rows(rows)}</tbody></table>')
 
 
-def _rows(rows: Iterable[Sequence[object]]) -> str:
+def _rows(rows: Iterable[Sequence[object]], names: Sequence[str] = ()) -> str:
     return "".join(
-        f'<tr><th scope="row">{escape(first)}</th>{"".join(f"<td>{escape(cell)}</td>" for cell in rest)}</tr>'
-        for first, *rest in rows
+        f'<tr><th scope="row">{escape(first)}</th>{_cells(rest, names)}</tr>' for first, *rest in rows
     )
+
+
+def _cells(cells: Sequence[object], names: Sequence[str]) -> str:
+    tags = [f'<td data-name="{name}">' for name in names] or ["<td>"] * len(cells)
+    return "".join(f"{tag}{escape(cell)}</td>" for tag, cell in zip(tags, cells, strict=True))

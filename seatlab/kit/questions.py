@@ -70,10 +70,16 @@ class Choice(FormQuestion):
         ).format(
             self.label,
             self.note,
-            " compact" if self.compact else "",
+            self._layout(),
             join(*(self._radio(number, attributes, posted) for number in range(len(self.options)))),
             self._error(error),
         )
+
+    def _layout(self) -> str:
+        if not self.compact:
+            return ""
+        is_scale = 4 < len(self.options) <= 11 and all(len(str(label)) <= 4 for _, label in self.options)
+        return " compact scale" if is_scale else " compact"
 
     def _radio(self, number: int, attributes: Markup, posted: str | None) -> Markup:
         stored, label = self.options[number]

@@ -71,7 +71,7 @@ class GroupPlayer(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
         )
 
     def whole_history(self) -> Markup:
-        return self.history(self.in_all_rounds())
+        return self.explained_history(self.in_all_rounds())
 
 
 @lru_cache(maxsize=256)

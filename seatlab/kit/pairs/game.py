@@ -143,7 +143,7 @@ class PairPlayer(flow.GamePlayer, seating.MatchingFields, quiz.QuizFields):
     def history(self, rounds: Sequence[Any]) -> Markup:
         t, _, _ = view = self.view
         head = [t("kit.pairs.history.round"), *(t(f"history.{key}") for key in rounds[0].outcome(view))]
-        rows = [(each.match_round, *each.outcome(view).values()) for each in rounds]
+        rows = [(f"{each.match_round}{each.marks()}", *each.outcome(view).values()) for each in rounds]
         total = Markup("<p>{}: {}</p>").format(*_total(view, rounds))
         return table(t("kit.pairs.history.caption"), head, rows, style="rounds") + total
 

@@ -1,21 +1,23 @@
 """What people are told and what they must not lose, in built-in games and in own apps."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import Console, context_for
-from tests.support.lab import Person, serving, write_study
+from tests.support.lab import Person, serving, wait_until, write_study
 from tests.support.standin import GARBAGE, StandIn
 from tests.support.stock_otree import FOREIGN
 from tests.support.studies import models
 
 HUMAN, RANDOM = {"agent": "human"}, {"agent": "scripted:random"}
 MORE_CONFIGS = """
+GAMES = ("pd", "survey", "flipvote", "pirate", "guess", "auction")
 from seatlab.kit.configs import built_in_configs
 from seatlab.project import SESSION_CONFIG_DEFAULTS
-SESSION_CONFIGS += [each for each in built_in_configs() if each["name"] in ("pd", "survey")]
+SESSION_CONFIGS += [each for each in built_in_configs() if each["name"] in GAMES]
 SESSION_CONFIGS += [config("asked", 2, "consent_app", "dilemma")]
 SESSION_CONFIGS += [config("bid", 1, "timed") | {"bid_seconds": 8}]
 SESSION_CONFIG_DEFAULTS = SESSION_CONFIG_DEFAULTS | {"participation_fee": 0.0}
@@ -138,3 +140,46 @@ def test_an_own_apps_entry_outlasts_a_reload_and_a_timeout(start, page):
     page.fill("[name=bid]", "77")
     page.reload()
     expect(page.locator("[name=bid]")).to_have_value("77")
+
+
+@pytest.mark.parametrize(
+    ("config", "language", "said"),
+    [("guess", "en", "in a tie: 2 players"), ("auction", "de", "Los fiel auf")],
+)
+def test_a_result_explains_a_tie_and_offers_the_instructions(start, page, config, language, said):
+    settings = {"players": 2, "rounds": 2, "quiz": False, "language": language}
+    settings |= {"price_rule": "second"} if config == "auction" else {}
+    links = start(config, HUMAN | {"count": 2}, settings=settings)
+    for person in [Person(link).play(until="Decide") for link in links]:
+        person.submit({"action": 0})
+    for link in links:
+        Person(link).play(until="Results")
+        page.goto(link)
+        expect(page.locator(".callout")).to_contain_text(said)
+        expect(page.locator("h2")).to_contain_text(re.compile("1 (of|von) 2"))
+        expect(page.locator(".reference summary")).to_be_visible()
+
+
+def test_the_pirates_plan_has_a_running_total(start, page):
+    links = start(
+        "pirate", HUMAN | {"position": 1}, RANDOM | {"count": 2}, settings={"players": 3, "quiz": False}
+    )
+    Person(links[0]).play(until="Propose")
+    page.goto(links[0])
+    for share, coins in zip(page.locator(".question input").all(), ("60", "7"), strict=False):
+        share.fill(coins)
+    page.reload()
+    expect(page.locator("#running-total")).to_have_text("Coins given out so far: 67 / 100")
+
+
+def test_the_history_fits_a_phone_and_marks_the_computers_draws(start, page):
+    settings = {"rounds": 2, "quiz": False, "practice": False, "timeout_seconds": 8}
+    (link,) = start("flipvote", HUMAN, RANDOM | {"count": 2}, settings=settings)
+    person = Person(link).play(until="ChooseRule")
+    wait_until(lambda: "/ChooseRule/" not in person.look().path)
+    person.play(until="ChooseRule")
+    page.goto(link)
+    history = page.locator(".reference > .scroll")
+    expect(history.locator("td").first).to_contain_text("*")
+    expect(page.locator(".reference > .hint")).to_contain_text("* Your time ran out")
+    assert history.evaluate("box => box.scrollWidth <= box.clientWidth")
