@@ -18,7 +18,7 @@ from data_export.game_rules import is_namesake
 Field = Mapping[str, str]
 
 _RESERVED_TABLES = {"seats", "sessions", "decisions", "messages", "codebook", "calls", "links", "payments"}
-_RESERVED_TABLES |= {"probabilities"}
+_RESERVED_TABLES |= {"page_notes", "probabilities"}
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,8 @@ class Choice(FormQuestion):
     def _layout(self) -> str:
         if not self.compact:
             return ""
-        is_scale = 4 < len(self.options) <= 11 and all(len(str(label)) <= 4 for _, label in self.options)
+        marks = [str(label) for value, label in self.options if value is not None]
+        is_scale = 4 < len(marks) <= 11 and all(len(mark) <= 4 for mark in marks)
         return " compact scale" if is_scale else " compact"
 
     def _radio(self, number: int, attributes: Markup, posted: str | None) -> Markup:

@@ -18,7 +18,7 @@ from data_export.dataset.writer import CALLS, DatasetWriter, locked, pack, write
 from data_export.errors import SeatlabError
 from data_export.files import typed_path
 from seatlab.errors import DatasetIncomplete
-from seatlab.storage import extra_tables, messages, snapshot, store
+from seatlab.storage import extra_tables, messages, page_notes, snapshot, store
 from seatlab.storage.balance import GroupAtStart, imbalances
 from seatlab.storage.extras import extra_rows, participant_vars
 from seatlab.storage.folder import EVERY_CELL, Folder
@@ -140,6 +140,9 @@ class _Tables:
         self._layout = TableLayout(dataset, fields, design.most_rounds | {_PARTICIPANT: 1}, design.factors)
         self._messages = messages.MessageReader(connection)
         dataset.declare("messages", messages.COLUMNS)
+        self._has_notes = page_notes.exist(connection)
+        if self._has_notes:
+            dataset.declare("page_notes", page_notes.COLUMNS)
         self._extras = design.extras
         for name, model in design.extras.items():
             dataset.declare(name, extra_tables.extra_columns(model))
@@ -168,6 +171,8 @@ class _Tables:
             self._dataset.add("decisions", row)
         for row in self._messages.rows(rows.session, rows.seats, rows.visits):
             self._dataset.add("messages", row)
+        for row in page_notes.rows(self._connection, rows.session, rows.seats) if self._has_notes else ():
+            self._dataset.add("page_notes", row)
 
 
 class _Design(NamedTuple):

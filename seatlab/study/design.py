@@ -107,6 +107,9 @@ class Cell:
         order = self.recording.order if self.recording else self._order(seats, seed)
         lab, replacement = self.study.lab, self.replacement
         told = lab.disclosure or ("exact" if self.people else "none")
+        if isinstance(told, list):
+            sizes = [1] * len(seats) if lab.disclosure_by == "person" else self.matching_groups
+            seats = disclosure.with_drawn_levels(seats, order, sizes, told, seed)
         if self.people and told != "exact":
             seats, replacement = list(map(disclosure.paced, seats)), disclosure.paced(replacement)
         return SessionPlan(
@@ -122,7 +125,8 @@ class Cell:
             info=SessionInfo(
                 seed=seed,
                 stratified=self.study.people_per_group is not None,
-                disclosure=told,
+                disclosure="drawn" if isinstance(told, list) else told,
+                debrief=lab.debrief,
                 # An app without our consent page may have its own plan for what people are told.
                 tells=told != "none" and bool(lab.disclosure or CONSENT_APP in self.game.checked),
                 replacement="llm" if self.replacement.kind == "llm" else "scripted",
@@ -281,6 +285,12 @@ class Cell:
         return labels
 
     def _check_people(self) -> None:
+        is_drawn = isinstance(self.study.lab.disclosure, list)
+        if is_drawn and CONSENT_APP not in self.game.checked:
+            message = f"a drawn disclosure needs Seatlab's {CONSENT_APP} first in the app_sequence."
+            raise Problem(("lab", "disclosure"), message)
+        if self.study.lab.disclosure_by and not is_drawn:
+            raise Problem(("lab", "disclosure_by"), 'this needs a list: disclosure = ["exact", "possible"].')
         if self.people and self.study.lab.disclosure == "none":
             message = 'people must be told about bots. Use disclosure = "exact" or "possible".'
             raise Problem(("lab", "disclosure"), message)

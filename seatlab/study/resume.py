@@ -115,7 +115,9 @@ def _behaviour(cell: Cell) -> dict[str, Any]:
         "dead_ends": study.dead_ends,
     }
     described |= {f"settings.{key}": value for key, value in cell.game.settings.items()}
-    described |= {f"lab.{key}": value for key, value in study.lab.model_dump(exclude={"labels"}).items()}
+    unused = {key for key in ("disclosure_by", "debrief") if not getattr(study.lab, key)}  # 0.1.0 lacks them
+    lab = study.lab.model_dump(exclude={"labels", *unused})
+    described |= {f"lab.{key}": value for key, value in lab.items()}
     described["the replayed session"] = cell.recording and [
         cell.recording.draws,
         list(map(vars, cell.recording.seats)),

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from data_export.analysis.plan import Plan
 from llm_bots.settings import ModelSettings, Strict
+from seatlab.kit.contract import Disclosure
 
 MOST_SEATS_IN_A_SESSION = 1_000
 MOST_CELLS = 10_000
@@ -44,7 +45,11 @@ class Participants(Strict):
 
 
 class Lab(Strict):
-    disclosure: Literal["exact", "possible", "none"] | None = None
+    disclosure: (
+        Literal["exact", "possible", "none"] | Annotated[list[Disclosure], Field(min_length=2)] | None
+    ) = None
+    disclosure_by: Literal["group", "person"] | None = None  # what gets one level of a list; unset: group
+    debrief: bool = False
     bot_earnings: str = ""
     replacement: str = ""
     labels: str = ""

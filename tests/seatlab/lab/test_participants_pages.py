@@ -59,6 +59,67 @@ def page(browser, server):
         assert not errors
 
 
+def notes(server, start, kind):
+    rows = (row for row in server.table("page_notes") if row["session"] == start.session["name"])
+    return [(row["field"], row["value"]) for row in rows if row["kind"] == kind]
+
+
+@pytest.mark.parametrize("by", ["group", "person"])
+def test_a_drawn_disclosure_is_balanced_shown_and_recorded(server, start, by):
+    lab = {"disclosure": ["exact", "possible"], "disclosure_by": by}
+    links = start("asked", HUMAN | {"count": 4}, lab=lab)
+    people = [Person(link).play(until="Decision") for link in links]
+    seats = [row for row in server.table("seats") if row["session"] == start.session["name"]]
+    assert sorted(row["lab_disclosure"] for row in seats) == ["exact", "exact", "possible", "possible"]
+    for person, seat in zip(people, seats, strict=True):
+        is_exact = seat["lab_disclosure"] == "exact"
+        assert ("in a group with 1 person" in person.page.html) == is_exact
+        assert ("may be filled by" in person.seen[0].html) != is_exact
+    if by == "group":
+        assert len({(row["matching_group"], row["lab_disclosure"]) for row in seats}) == 2
+    assert notes(server, start, "told") == [("group", "At present you are in a group with 1 person.")] * 4
+
+
+def test_under_possible_bots_take_their_time_unless_the_study_sets_it(server, start):
+    lab = {"disclosure": "possible"}
+    start("dilemma", RANDOM, RANDOM | {"pace": [0, 0]}, HUMAN | {"count": 2}, lab=lab)
+
+    def first_moves():
+        rows = [row for row in server.table("decisions") if row["session"] == start.session["name"]]
+        return len(moves := {row["seat"]: row["paced_seconds"] for row in rows}) == 2 and moves
+
+    paced = wait_until(first_moves)
+    assert float(paced["1"]) > 0 and not paced["2"]
+
+
+@pytest.mark.parametrize(
+    ("config", "settings", "guess", "truth"),
+    [
+        ("dilemma", {}, "Only with people", "In all, you were in a group with 1 computer program."),
+        ("pd", {"quiz": False, "language": "de"}, "Nur mit Menschen", "insgesamt: 1 Computerprogramm."),
+    ],
+)
+def test_a_person_guesses_once_and_is_then_told(server, start, page, config, settings, guess, truth):
+    lab = {"disclosure": "possible", "debrief": True}
+    (link,) = start(config, HUMAN, RANDOM | {"pace": [0, 0]}, settings=settings, lab=lab)
+    person = Person(link)
+    person.request(link.replace("InitializeParticipant", "debriefing"), {"guess": "bots"})  # too early
+    while person.page is None or 'name="guess"' not in person.page.html:
+        assert person.step()
+    assert not any("will not be told" in seen.html or "erfahren nicht" in seen.html for seen in person.seen)
+    page.goto(link)
+    page.get_by_label(guess).check()
+    page.click("button")
+    expect(page.locator("strong")).to_contain_text(truth)
+    person.request(page.url, {"guess": "bots"})
+    page.click("button")
+    expect(page.locator("#seatlab-seat")).to_be_visible()
+    page.wait_for_url(re.compile("Payment|Results|OutOfRange"))
+    assert notes(server, start, "guess") == [("others", "people")]
+    ((_, told),) = notes(server, start, "told")
+    assert truth in told
+
+
 def test_an_own_app_names_each_persons_group_but_only_where_seatlab_does_the_telling(start):
     seats = HUMAN | {"count": 3}, RANDOM
     links = start("asked", *seats, people_per_group=[2, 1])
@@ -123,7 +184,7 @@ def test_a_questionnaire_outlasts_a_reload_and_marks_what_was_skipped(start, pag
     expect(page.locator(".form-control-errors")).to_have_count(0)
 
 
-def test_a_timeout_is_announced_on_consent_and_after_a_questionnaire(start, page):
+def test_a_timeout_is_announced_on_consent_and_after_a_questionnaire(server, start, page):
     (link,) = start("survey", settings={"timeout_seconds": 1, "language": "de"})
     page.goto(link)
     expect(page.locator("h1")).to_have_text("Die Zeit ist abgelaufen")
@@ -132,14 +193,19 @@ def test_a_timeout_is_announced_on_consent_and_after_a_questionnaire(start, page
     page.goto(link)
     page.locator(".question input").nth(1).check()
     expect(page.locator(".seatlab-news")).to_contain_text("ran out before you had sent")
+    assert notes(server, start, "not_sent") == [("response_1", "2")]
+    rows = [row for row in server.table("survey_app") if row["session"] == start.session["name"]]
+    assert rows and not any(row["response"] for row in rows)
 
 
-def test_an_own_apps_entry_outlasts_a_reload_and_a_timeout(start, page):
+def test_an_own_apps_entry_outlasts_a_reload_and_a_timeout(server, start, page):
     (link,) = start("bid")
     page.goto(link)
     page.fill("[name=bid]", "77")
     page.reload()
     expect(page.locator("[name=bid]")).to_have_value("77")
+    page.wait_for_url(lambda url: "/Bid/" not in url)
+    assert notes(server, start, "not_sent") == [("bid", "77")]
 
 
 @pytest.mark.parametrize(
