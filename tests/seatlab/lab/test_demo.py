@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from itertools import takewhile
 
 from tests.support import lab
 from tests.support.audit import audit_flipvote
@@ -58,11 +57,8 @@ def test_the_demo_with_the_real_embedded_model(tmp_path, browser):
         try:
             link = next(found[0] for line in demo.stdout if (found := re.search(r"http://\S+", line)))
             play_by_keyboard(page := browser.new_page(), link, link.partition("/Init")[0])
-            said = "".join(takewhile(lambda line: "close the game's page" not in line, demo.stdout))
-            page.wait_for_timeout(5000)  # it asks to be left open
-            assert page.reload().ok
             page.close()
-            demo.wait(timeout=120)
+            said = demo.communicate(timeout=120)[0]
         finally:
             demo.kill()
     assert demo.returncode == 0
@@ -72,6 +68,21 @@ def test_the_demo_with_the_real_embedded_model(tmp_path, browser):
     bots = [row for row in table(tmp_path / "out", "decisions") if row["seat"] != "1"]
     assert {row["source"] for row in bots} <= {"model", "repaired"}
     assert {call["served_model"].partition("@")[0] for call in calls(tmp_path / "out")} == {SMALL_MODEL}
+
+
+def test_the_demo_serves_its_last_page_for_as_long_as_that_is_open(tmp_path, browser):
+    command = [*lab.SEATLAB, "demo", "--model", "scripted:lab", "--out", "out", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, encoding="utf-8") as demo:
+        try:
+            link = next(found[0] for line in demo.stdout if (found := re.search(r"http://\S+", line)))
+            play_by_keyboard(page := browser.new_page(), link, link.partition("/Init")[0])
+            assert any("close the game's page" in line for line in demo.stdout)
+            page.wait_for_timeout(5000)
+            assert page.reload().ok
+            page.close()
+            assert demo.wait(timeout=120) == 0
+        finally:
+            demo.kill()
 
 
 def test_the_demo_runs_where_the_embedded_engine_is_not_installed(tmp_path):
