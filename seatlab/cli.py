@@ -107,15 +107,16 @@ def demo(
 
 
 @app.command(sort_key=3)
-def check(study: str, /, *, options: StudyOptions | None = None) -> None:
+def check(study: str, /, *, out: Path | None = None, options: StudyOptions | None = None) -> None:
     """Validate a study, show its first prompt, and estimate calls, tokens and cost. It calls no model.
 
     Example: `seatlab check study.toml --model openai:MODEL`
 
     Args:
         study: A study file, or the name of a preset.
+        out: The folder of a slice that has been run. Its measured tokens then correct the estimate.
     """
-    print(seatlab.check(study, **(options or StudyOptions()).overrides()))
+    print(seatlab.check(study, out=out, **(options or StudyOptions()).overrides()))
 
 
 @app.command(sort_key=4)

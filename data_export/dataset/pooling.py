@@ -11,7 +11,7 @@ import pandas as pd
 
 from data_export.dataset import columns
 from data_export.dataset.columns import Column
-from data_export.dataset.stored import DTYPES, LIGHT_CALLS, Stored, light_calls, typed_frame
+from data_export.dataset.stored import BULKY, DTYPES, LIGHT_CALLS, Stored, light_calls, typed_frame
 from data_export.dataset.writer import CODEBOOK
 from data_export.errors import SeatlabError, suggest
 
@@ -81,9 +81,13 @@ class Data:
 
     @cached_property
     def calls(self) -> pd.DataFrame:
-        """`light_calls` with `messages`: for each request, the list of every role and content."""
-        messages = [call["messages"] for each in self._datasets.values() for call in each.whole_calls()]
-        return self.light_calls.assign(messages=pd.Series(messages, dtype=object))
+        """`light_calls` with the bulky columns, such as `messages`: the list of every role and content."""
+        bulky: dict[str, list[Any]] = {name: [] for name in BULKY}
+        for each in self._datasets.values():
+            for call in each.whole_calls():
+                for name, values in bulky.items():
+                    values.append(call.get(name))
+        return self.light_calls.assign(**{name: pd.Series(bulky[name], dtype=object) for name in BULKY})
 
     def stored_calls(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each line of each calls.jsonl, with its dataset."""

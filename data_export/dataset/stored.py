@@ -191,8 +191,8 @@ def typed_frame(rows: Sequence[Mapping[str, Any]], own: Sequence[Column]) -> pd.
     return pd.DataFrame({c.name: pd.array([row.get(c.name) for row in rows], DTYPES[c.type]) for c in own})
 
 
-_BULKY = ("messages", "images", "logprobs", "probabilities", "rest_of_response")
-LIGHT_CALLS = [column for column in columns.CALLS if column.name not in _BULKY]
+BULKY = ("messages", "images", "logprobs", "probabilities", "rest_of_response")
+LIGHT_CALLS = [column for column in columns.CALLS if column.name not in BULKY]
 
 
 def light_calls(dataset: Stored) -> pd.DataFrame:

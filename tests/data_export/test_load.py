@@ -118,7 +118,13 @@ def test_calls_are_read_on_demand_with_their_messages_filled_in(tmp_path):
     data = load(folder)
     assert data.calls["messages"].tolist() == [[{"role": "user", "content": "Hello"}]] * 2
     assert data.light_calls["cost_usd"].sum() == 1
-    assert set(data.calls) - set(data.light_calls) == {"messages"}
+    assert set(data.calls) - set(data.light_calls) == {
+        "messages",
+        "images",
+        "logprobs",
+        "probabilities",
+        "rest_of_response",
+    }
     assert set(data.calls) == set(data.codebook.query("table == 'calls'")["column"])
     (folder / "calls.jsonl").write_text(json.dumps(first) + "\n", "utf-8")
     cut = load(folder)
