@@ -143,7 +143,9 @@ def contrast(own: pd.DataFrame, between: str) -> Finding:
         EQUIVALENT: f"Equivalence between {between} holds in {_within(own)}.",
         UNDECIDED: f"It is undecided whether there is a difference between {between}.",
     }[verdict]
-    telling = found[found["p"].notna() | ~found["matched"]]
+    telling = found[found["p"].notna() | (~found["matched"] & (len(own) <= _MOST_NAMED))]
+    if verdict == UNDECIDED and (found["p"] < inference.ALPHA).any():
+        rest.insert(0, "An interval excludes 0, but no difference survives the correction for several tests.")
     evidence = [
         f"{words.capital(_gaps(telling))}." if len(telling) else "",
         *rest,

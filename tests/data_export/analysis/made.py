@@ -7,6 +7,7 @@ import data_export
 from data_export.dataset import columns
 from data_export.dataset.columns import Column
 from data_export.dataset.writer import write_dataset
+from seatlab.storage import messages
 
 rules = data_export.rules_of("flipvote_app")
 
@@ -51,7 +52,7 @@ def _columns(names):
     return [Column(name, kinds[name], name) for name in names.split()]
 
 
-def write(folder, app, rows, calls=(), about=None):
+def write(folder, app, rows, calls=(), about=None, chat=()):
     """A row holds its seat's and its session's columns too. By default a model sits in the seat."""
     defaults = {"session": "s", "seat": 1, "round": 1, "group": 1, "matching_group": 1, "cell": "base"}
     defaults |= {"seat_kind": "llm", "model": "m", "status": "finished", "study": "made", "settings": {}}
@@ -82,6 +83,9 @@ def write(folder, app, rows, calls=(), about=None):
             writer.add("seats", row)
         for row in sessions.values():
             writer.add("sessions", row | {"settings": json.dumps(row["settings"])})
+        writer.declare("messages", messages.COLUMNS)
+        for message in chat:
+            writer.add("messages", {"app": app, "round": 1, "kind": "chat", "source": "human"} | message)
         for call in calls:
             writer.add_call(call)
     return folder

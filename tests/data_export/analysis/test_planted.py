@@ -31,11 +31,11 @@ class Report:
     def seats(self):
         html = LexborHTMLParser(self.sections[-2].blocks[0].html)
         stored = json.loads(html.css_first("#seat-data").text())
-        words = lambda places: [stored["texts"][place] for place in places]  # noqa: E731
+        texts = stored["texts"]
         return [
             {
-                "title": words(seat["title"])[1],
-                **{key: list(map(words, seat[key])) for key in ("answers", "messages")},
+                "title": texts[seat["title"][1]],
+                "answers": [[texts[at] for at in row] for row in seat["answers"]],
             }
             for seat in stored["seats"]
         ]

@@ -241,3 +241,22 @@ def test_a_report_imports_neither_otree_nor_the_bots_nor_a_game(tmp_path):
     modules = {name.partition(".")[0] for name in done.stdout.split()}
     assert "statsmodels" in modules, done.stderr
     assert not modules & {"otree", "llm_bots", "flipvote_app", "pd_app", "split_app"}
+
+
+def test_a_transcript_has_its_groups_chat_and_can_be_picked_by_session_and_seat(tmp_path, browser):
+    seats = [(session, seat) for session in "ab" for seat in (1, 2, 3)]
+    rows = [{"session": s, "seat": n, "group": 1 + n // 3, "amount": n} | made.PERSON for s, n in seats]
+    chat = [{"session": s, "seat": n, "channel": 1 + n // 3, "value": f"From {s}{n}"} for s, n in seats]
+    index = write_report(made.write(tmp_path / "data", "own_app", rows, chat=chat), tmp_path / "report")
+    view = browser.new_page()
+    view.route(re.compile("^(?!file:|data:)"), lambda route: route.abort())
+    view.goto(index.as_uri())
+    view.select_option("#session", "b")
+    assert view.inner_text("#hits") == "3 of 6 seats"
+    view.select_option("#seat", "Seat 2")
+    view.click("#seat-list summary")
+    assert re.findall(r"From \w\d", view.locator("#seat-list table").last.inner_text()) == [
+        "From b1",
+        "From b2",
+    ]
+    assert "messages" not in text(index, "#quality")
