@@ -55,7 +55,10 @@ class Study:
 
     def warnings(self) -> list[str]:
         untold = {c.study.config for c in self.cells if c.people and "consent_app" not in c.game.checked}
-        return [
+        beside_people = (seat.model for cell in self.cells if cell.people for seat in cell.variants())
+        is_slow = any(model and model.service_tier == "flex" for model in beside_people)
+        slow = ["The flex tier may take minutes for a reply, and people would wait. Keep it for pilots."]
+        return (slow if is_slow else []) + [
             f"{config} has no consent_app of Seatlab's, so nobody is told about bots or replacements. Put it "
             "first in app_sequence, or disclose them on your own pages."
             for config in sorted(untold)

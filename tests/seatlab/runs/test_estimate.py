@@ -48,6 +48,11 @@ def test_the_embedded_model_costs_nothing_and_is_not_loaded():
     assert (estimate.total("cost_usd"), estimate.notices) == (0, [])
 
 
+def test_flex_is_warned_of_where_people_would_wait():
+    flex = {"agent": "openai:m", "count": 2, "service": "openai", "flex": True}
+    assert "people would wait" in str(seatlab.check(flipvote({"agent": "human"}, flex, rounds=1)))
+
+
 def test_a_folder_without_a_run_is_named(tmp_path):
     with pytest.raises(SeatlabError, match="holds no run"):
         seatlab.check(flipvote({"agent": "scripted:random", "count": 3}), out=tmp_path)
