@@ -1,6 +1,7 @@
 """Habits of real research projects, each on a small page in a real browser."""
 
 import asyncio
+import contextlib
 
 import pytest
 
@@ -47,6 +48,20 @@ def test_only_a_script_of_all_pages_may_miss_its_element(deal, monkeypatch):
     assert deal(f'{BOX}{NEXT}<script src="/static/global/bar.js"></script>', {"bid": 1}).posted
     with pytest.raises(UnplayablePage, match=r"/static/game/bar\.js failed"):
         deal(f'{BOX}{NEXT}<script src="/static/game/bar.js"></script>', {"bid": 1})
+
+
+def test_a_live_message_may_be_meant_for_an_element_of_another_treatment(deal, monkeypatch):
+    @contextlib.asynccontextmanager
+    async def socket(self, path, on_message):
+        on_message("Price 9")
+        yield None
+
+    monkeypatch.setattr(Table, "socket", socket, raising=False)
+    script = """<p id=price></p><script>new WebSocket("/live").onmessage = ({{data}}) => {{
+        price.innerText = data; {}.innerText = data }}</script>"""
+    assert "Price 9" in deal(BOX + NEXT + script.format("document.getElementById('book')"), {"bid": 1}).read
+    with pytest.raises(UnplayablePage, match="Chart is not defined"):
+        deal(BOX + NEXT + script.format("Chart"), {"bid": 1})
 
 
 def test_a_captioned_circle_is_pictured_and_dragged(deal):

@@ -3,7 +3,7 @@
   const seat = window.__seat;
   const DISPENSABLE = /font|icon|polyfill/i; // a polyfill adds nothing to a current browser
   const sockets = [];
-  let sent = [], alerts = [], posted = null, wentTo = null, submission = null, changed = true, last = "";
+  let sent = [], alerts = [], posted = null, wentTo = null, submission = null, changed = true, last = "", isReceiving = false;
 
   window.WebSocket = class extends EventTarget {
     static CONNECTING = 0; static OPEN = 1; static CLOSING = 2; static CLOSED = 3;
@@ -18,12 +18,14 @@
     send(text) { sent.push({ socket: this.number, text: String(text) }); }
     close() { this.readyState = 3; }
     tell(event) {
+      isReceiving = event.type === "message";
       this.dispatchEvent(event);
       try {
         this[`on${event.type}`]?.(event);
       } catch (error) {
         reportError(error);
       }
+      isReceiving = false;
     }
   };
 
@@ -33,9 +35,9 @@
   addEventListener("error", (event) => {
     const element = event.target;
     if (element === window) {
-      const file = /\/static\/.*|^https?:\/\/(?!seat\d).*/.exec(event.filename)?.[0];
-      // A script that all pages share, such as for a progress bar, ends like this on those that lack its element.
-      const isOutOfPlace = document.currentScript && file?.startsWith("/static/global/") && / properties of null/.test(event.message);
+      const file = /\/static\/.*|^https?:\/\/(?!seat\d).*/.exec(event.filename || document.currentScript?.src)?.[0];
+      // Code that serves several pages or treatments ends like this, for people too, where one lacks an element.
+      const isOutOfPlace = (isReceiving || file?.startsWith("/static/global/")) && / properties of null/.test(event.message);
       const isHarmless = isOutOfPlace || submission?.byScript || document.currentScript?.matches("[data-decorative]") || /ResizeObserver/.test(event.message);
       if (!isHarmless) seat.errors.push(`${file ?? "a script"} failed with "${event.message}"`);
     } else if (!element.closest("[data-decorative]")) {
