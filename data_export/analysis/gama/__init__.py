@@ -28,7 +28,7 @@ SHARES = {"battle_royale", "pirate", *(name for name, game in crowd.GAMES.items(
 _OF_THE_GAMES = {
     *(name for own in PUBLISHED["settings"].values() for name in own),
     *(name for game in crowd.GAMES.values() for name in game.model_fields),
-    *("punishment", "punishment_cost", "punishment_impact", "punishment_limit"),
+    *("punishment", "punishment_cost", "punishment_impact", "punishment_limit", "chat_seconds"),
     *("game", "prize", "point_value", "participation_fee", "timeout_seconds", "reading_timeout_seconds"),
 }
 _GAME_OF_A_SESSION = [*seats.SESSION, "game"]
@@ -65,6 +65,8 @@ def setup_of(game: str, settings: dict[str, Any]) -> tuple[str, str]:
     other = [f"{name} {settings[name]}" for name in usual if _exact(settings[name]) != _exact(usual[name])]
     if settings.get("punishment"):  # no part of the benchmark
         other += [f"{name} {settings[name]}" for name in settings if name.startswith("punishment_")]
+    if settings.get("chat_seconds"):
+        other.append(f"chat_seconds {settings['chat_seconds']}")
     return FIRST_PRICE if game == "auction" and settings["price_rule"] == "first" else game, ", ".join(other)
 
 

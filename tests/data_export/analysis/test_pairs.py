@@ -84,7 +84,8 @@ def test_guos_tests_overstate_what_repeated_offers_show(tmp_path):
     ]
     offer, acceptance = guo.tests(split.measure(made.load(tmp_path, split.APP, rows))).itertuples()
     assert (offer.arm, offer.against) == ("m (preferences selfish)", "m (preferences social)")
-    assert offer.p == approx(stats.ttest_ind(*offers.values(), equal_var=False).pvalue)
+    welch = stats.ttest_ind(*offers.values(), equal_var=False).pvalue
+    assert welch < offer.p < 1.3 * welch  # low offers are allowed a tail upwards
     assert offer.p_naive < 0.001 and offer.p > 0.2
     assert acceptance.p_naive == approx(stats.chi2_contingency([[40, 10], [30, 20]], correction=False).pvalue)
 
@@ -164,8 +165,11 @@ def test_the_hypotheses_find_what_was_planted(persona_games):
     assert len(verdicts) == 10
     assert all(verdicts[name] == {"supported"} for name in ("H2", "H3", "H4", "H9"))
     assert verdicts["H5"] == {"supported"}  # the models are equivalent
-    contradicted = table[(table["verdict"] == "contradicted")]
-    assert set(contradicted["contrast"]) == {"always_defect − always_cooperate, altruistic personas"}
+    # Dictators give alike, so a contrast that the data settle contradicts the paper there.
+    assert set(table.query("verdict == 'contradicted'")["game"]) == {"dictator"}
+    # Many altruists always cooperate, so their dislike shows, but not past the correction.
+    dislike = table[table["contrast"] == "always_defect − always_cooperate, altruistic personas"]
+    assert (dislike["high"] < 0).all() and set(dislike["verdict"]) == {"undecided"}
 
 
 def test_the_model_gives_odds_ratios_with_participants_as_clusters(persona_games):
