@@ -1,5 +1,7 @@
 """The command line: a thin layer over the functions in `seatlab`."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -320,7 +322,18 @@ def presets() -> None:
     )
 
 
+def _skip_last_collection() -> None:
+    """Freeing every object at exit takes a fifth of a small run. Only a file that an app left open needs it."""
+    gc.unfreeze()
+    writers = {io.BufferedWriter, io.BufferedRandom}
+    files = [each for each in gc.get_objects() if type(each) in writers and each.raw and not each.closed]
+    if all(getattr(file, "name", None) in ("<stdout>", "<stderr>") for file in files):
+        gc.freeze()
+
+
 def _prepare_process() -> None:
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    atexit.register(_skip_last_collection)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     for printed_instead in (SeatsFailed, DatasetIncomplete):
         warnings.filterwarnings("ignore", category=printed_instead)

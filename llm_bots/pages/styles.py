@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
@@ -17,7 +18,7 @@ _IMPORT = re.compile(r"""@import\s*(?:url\(\s*)?["']?([^"')\s]+)["']?\s*\)?([^;]
 
 
 async def with_styles(page: ServedPage, transport: Transport) -> ServedPage:
-    html = _LINK.sub(_as_import, page.html)
+    html = _LINK.sub(lambda link: _as_import(link[0]), page.html)
     if "@import" not in html:
         return page
     parts = _STYLE.split(html)
@@ -26,10 +27,11 @@ async def with_styles(page: ServedPage, transport: Transport) -> ServedPage:
     return replace(page, html="".join(parts))
 
 
-def _as_import(found: re.Match[str]) -> str:
-    link = LexborHTMLParser(found[0]).css("link")[0].attributes
+@lru_cache(maxsize=64)
+def _as_import(tag: str) -> str:
+    link = LexborHTMLParser(tag).css("link")[0].attributes
     if (link.get("rel") or "").lower() != "stylesheet":
-        return found[0]
+        return tag
     return f'<style>@import "{(link["href"] or "").replace(" ", "%20")}" {link.get("media") or ""};</style>'
 
 

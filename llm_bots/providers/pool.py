@@ -149,7 +149,10 @@ class ModelPool:
 
     def facts(self, settings: ModelSettings) -> ServerFacts:
         """What `prepare` has learnt."""
-        return self._facts.get((self._route(settings)[0], settings.model)) or ServerFacts()
+        return self.facts_at(self._route(settings)[0], settings.model)
+
+    def facts_at(self, backend: Backend, model: str) -> ServerFacts:
+        return self._facts.get((backend, model)) or ServerFacts()
 
     def watch_cache(self, model: str, expected: int, served: int) -> None:
         if warning := self._cache_watches[model].add(model, expected, served):
@@ -207,6 +210,10 @@ class _SeatChat:
     def preferred_reply(self) -> ReplyMode:
         return self._backend.preferred_reply
 
+    @property
+    def _facts(self) -> ServerFacts:
+        return self._pool.facts_at(self._backend, self._settings.model)
+
     async def complete(self, request: Request) -> Reply:
         parameters = parameters_of(self._settings, request)
         prompt = self._log.prompt(request, parameters)
@@ -236,7 +243,7 @@ class _SeatChat:
                 f"The journal holds no reply for seat {self._log.number} on {prompt.request.page}, "
                 "and an offline run asks no model."
             )
-        drops_images = self._pool.facts(self._settings).drops_images
+        drops_images = self._facts.drops_images
         if drops_images and any(message.images for message in prompt.request.messages):
             raise CannotContinue(takes_no_pictures(Call(prompt.request, self._settings, self._seat)))
         most_usd, tariff = 0.0, self._tariff
@@ -318,7 +325,7 @@ class _SeatChat:
         if request.choices and exchange.logprobs:
             enforced = request.reply == "schema"
             probabilities = probabilities_in(exchange.logprobs, request.choices, enforced=enforced)
-        defaults = self._pool.facts(self._settings).sampling
+        defaults = self._facts.sampling
         return Result(
             exchange.outcome,
             exchange.reply,

@@ -4,11 +4,14 @@ import asyncio
 import ipaddress
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import aiohttp
 from yarl import URL
 
 from llm_bots.transport import File
+
+if TYPE_CHECKING:
+    import aiohttp
 
 LARGEST_FILE = 50_000_000
 _MOST_REDIRECTS = 10
@@ -25,6 +28,8 @@ class OtherHosts:
         url = URL(address)
         if copies := os.environ.get("SEATLAB_WEB_COPIES"):
             return File.below(Path(copies), f"{url.host}{url.path}")
+        import aiohttp  # slow to import, and most runs fetch nothing
+
         async with self._fetching:
             if address not in self._files:
                 try:
@@ -41,6 +46,8 @@ class OtherHosts:
             await self._client.close()
 
     async def _fetch(self, url: URL, is_apps: bool) -> File | None:
+        import aiohttp
+
         self._client = self._client or aiohttp.ClientSession(
             cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout(total=30), trust_env=True
         )
@@ -61,7 +68,7 @@ async def _is_public(url: URL) -> bool:
     return all(ipaddress.ip_address(address[0]).is_global for *_, address in found)
 
 
-async def _read(response: aiohttp.ClientResponse) -> File | None:
+async def _read(response: "aiohttp.ClientResponse") -> File | None:
     content = bytearray()
     async for chunk in response.content.iter_any():
         content += chunk

@@ -10,18 +10,21 @@ from otree.models import Participant
 from seatlab.kit.contract import KEY
 
 _LIKE_A_CODE = re.compile(rb"(?<![0-9a-z])[0-9a-z]{8}(?![0-9a-z])")
+_BLANK_ALL_ELSE = re.sub(rb"[^0-9a-z]", b" ", bytes(range(256)))
 
 
 def hidden(html: bytes, who: Participant) -> bytes:
     """Each becomes a name such as `seat0003`. The seat's own is left to the reader, which needs it."""
     aliases = _aliases(who._session_code)
     own = who.code.encode()
+    if aliases.keys() & html.translate(_BLANK_ALL_ELSE).split() <= {own}:  # as on most pages, and quicker
+        return html
     return _LIKE_A_CODE.sub(lambda word: word[0] if word[0] == own else aliases.get(word[0], word[0]), html)
 
 
 def restored(form: Sequence[tuple[str, str]], who: Participant) -> list[tuple[str, str]]:
     """For a choice among seats whose values are their codes."""
-    codes = {alias.decode(): code.decode() for code, alias in _aliases(who._session_code).items()}
+    codes = _codes(who._session_code)
     return [(name, codes.get(value, value)) for name, value in form]
 
 
@@ -45,3 +48,8 @@ def is_model(who: Participant) -> bool:
 def _aliases(session_code: str) -> dict[bytes, bytes]:
     seats = db.query(Participant.code, Participant.id_in_session).filter_by(_session_code=session_code)
     return {code.encode(): b"seat%04d" % number for code, number in seats}
+
+
+@functools.lru_cache(maxsize=1024)
+def _codes(session_code: str) -> dict[str, str]:
+    return {alias.decode(): code.decode() for code, alias in _aliases(session_code).items()}

@@ -197,22 +197,30 @@ class _ById(dict[int, Any]):
     """A model's rows. One that was released is found again if the app still has it, or else loaded."""
 
     def __init__(self, warm: Warm, model: type) -> None:
-        super().__init__((row.id, row) for row in warm.rows_of(model))
+        super().__init__()
         self._warm, self.model = warm, model
         self.released: set[int] = set()
+        self._values: dict[int, dict[str, Any]] = {}  # each held row's __dict__, which oTree is slow to give
+        for row in warm.rows_of(model):
+            self.hold(row.id, row)
 
     def __missing__(self, row_id: int) -> Any:
         model = self.model
         return _bakery(lambda orm: orm.query(model), model)(self._warm).get(row_id)
 
+    def hold(self, row_id: int, row: Any) -> None:
+        self[row_id], self._values[row_id] = row, vars(row)
+
     def release(self, row_id: int) -> None:
         if self.pop(row_id, None) is not None:
+            del self._values[row_id]
             self.released.add(row_id)
 
-    def forget(self, names: list[str], row_ids: Iterable[int]) -> None:
-        for row_id in row_ids:
-            values = object.__getattribute__(self[row_id], "__dict__")  # oTree's own look-up is slow
-            for name in names:
+    def forget(self, names: list[str], row_ids: Iterable[int] | None = None) -> None:
+        """In all rows, if none are named."""
+        chosen = self._values.values() if row_ids is None else [self._values[row_id] for row_id in row_ids]
+        for name in names:
+            for values in chosen:
                 if name in values:
                     del values[name]
 
@@ -255,13 +263,13 @@ class AppRows:
         for rows in self._all:
             while rows.released:
                 row_id = rows.released.pop()
-                rows[row_id] = rows[row_id]  # found or loaded, and held from now on
+                rows.hold(row_id, rows[row_id])  # found or loaded
         self.players.forget(["group"], self.lent)  # or each would keep its group alive
 
     def end_request(self, *, any_row: bool) -> None:
         for rows in self._all:
             if names := _plain_attributes(rows.model):
-                rows.forget(names, self.lent if rows is self.players and not any_row else rows)
+                rows.forget(names, self.lent if rows is self.players and not any_row else None)
         self.lent.clear()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from otree import database, i18n, pypage
 from otree.api import BaseSubsession, WaitPage
+from otree.channels.utils import channel_layer, session_monitor_group_name
 from otree.forms import forms
 from otree.models import Participant, Session
 from otree.templating import compiler, nodes
@@ -20,6 +21,7 @@ _MOST_FORMS = 1000
 _stock_compile = compiler.compile
 _stock_model_form = forms.model_form
 _stock_render_wait_page = WaitPage.render_page
+_stock_update_monitor = Participant._update_monitor_table
 _form_classes: dict[tuple[Any, ...], type] = {}
 
 
@@ -32,7 +34,9 @@ def install() -> None:
     )
     nodes.gettext = functools.cache(gettext.gettext)
     compiler.compile = _compile
+    nodes.TextNode.render = lambda node, context: node.token.text  # which cannot fail
     forms.model_form = _model_form
+    Participant._update_monitor_table = _update_watched_monitor
     WaitPage.render_page = _render_wait_page
     database.SPGModel.__getattribute__ = _field_or_error
     # Creating a session asks for these in every round.
@@ -73,6 +77,11 @@ def _render_wait_page(page: Any, context: dict[str, Any]) -> Any:
     ):
         return HTMLResponse("")
     return _stock_render_wait_page(page, context)
+
+
+def _update_watched_monitor(participant: Any) -> None:
+    if channel_layer._subs.get(session_monitor_group_name(participant._session_code)):
+        _stock_update_monitor(participant)
 
 
 _stock_getattribute = database.SPGModel.__getattribute__
