@@ -12,9 +12,9 @@ class Notes:
     file = open("notes.txt", "w")
 
 
-def give(screen, history):
+def give(state, rng):
     print(*{"aiohttp", "anthropic", "openai", "pandas", "playwright"} & set(sys.modules), "played", file=Notes.file)
-    return {question.field: 0 for question in screen.questions}
+    return dict.fromkeys(state["fields"], 0)
 """
 
 
