@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from llm_bots.agent import Answer, Turn
 from llm_bots.chat import Chat, Request, WeighedChoice
 from llm_bots.errors import CannotAnswer
-from llm_bots.prompts.frame import Frame, check_frame
+from llm_bots.prompts.frame import Frame
 from llm_bots.prompts.memory import earlier_tries, recall
 from llm_bots.prompts.replies import InvalidReply, ParsedReply, answer_keys, read_reply, without_thinking
 from llm_bots.prompts.reply_form import ReplyForm
 from llm_bots.prompts.transcript import Transcript
 from llm_bots.screen import Question, Screen
 from llm_bots.settings import ModelSettings
-
-__all__ = ["ModelAgent", "check_frame"]
 
 LONGEST_ECHO = 6000  # characters of a reply that later prompts hold
 ECHO_PER_QUESTION = 100

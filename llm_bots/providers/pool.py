@@ -10,9 +10,9 @@ from typing import Protocol, Self
 
 from llm_bots.chat import REPLY_OUTCOMES, Chat, Message, Reply, ReplyMode, Request, Result, WeighedChoice
 from llm_bots.errors import CannotContinue
-from llm_bots.journal import Prompt, SeatLog, spent
+from llm_bots.journal import Prompt, SeatLog
 from llm_bots.journal.file import digest
-from llm_bots.providers.address import Address, outside_host
+from llm_bots.providers.address import Address
 from llm_bots.providers.anthropic_api import AnthropicApi
 from llm_bots.providers.backend import (
     DEFAULT_MAX_TOKENS,
@@ -30,22 +30,11 @@ from llm_bots.providers.caching import CacheWatch, Prefixes, shortest_cached
 from llm_bots.providers.limiter import Limiter, RetryPolicy
 from llm_bots.providers.local_model import LocalModel, check_local
 from llm_bots.providers.openai_api import OpenAIApi
-from llm_bots.providers.prices import Tariff, estimate_tokens, most_input_tokens, price_of, tariff_of
+from llm_bots.providers.prices import Tariff, most_input_tokens, price_of, tariff_of
 from llm_bots.providers.probabilities import probabilities_in
 from llm_bots.providers.prompt_cut import CutDetector
 from llm_bots.providers.treatments import check_treatment
 from llm_bots.settings import ModelSettings
-
-__all__ = [
-    "ModelPool",
-    "RetryPolicy",
-    "Totals",
-    "check_offline",
-    "estimate_tokens",
-    "outside_host",
-    "price_of",
-    "spent",
-]
 
 _NO_LOGPROBS = "gives no log-probabilities; take probabilities out of the study, or use another server."
 _TRIAL = Request(

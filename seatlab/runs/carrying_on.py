@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from llm_bots.journal import Journal
-from llm_bots.providers.pool import outside_host
+from llm_bots.providers.address import outside_host
 from seatlab.bridge.embed import pilot_time
 from seatlab.storage import snapshot, store
 from seatlab.storage.discarding import discard

@@ -18,7 +18,8 @@ from llm_bots.errors import BotError
 from llm_bots.journal import SeatLog
 from llm_bots.model_agent import ModelAgent
 from llm_bots.providers.caching import Prefixes
-from llm_bots.providers.pool import ModelPool, estimate_tokens
+from llm_bots.providers.pool import ModelPool
+from llm_bots.providers.prices import estimate_tokens
 from llm_bots.screen import Screen
 from llm_bots.scripted import RandomAgent
 from llm_bots.seat import Accepted, Failure

@@ -7,7 +7,8 @@ from llm_bots.agent import Agent, Answer, Turn
 from llm_bots.errors import CannotAnswer, CannotContinue
 from llm_bots.journal import SeatLog
 from llm_bots.model_agent import ModelAgent
-from llm_bots.providers.pool import ModelPool, outside_host
+from llm_bots.providers.address import outside_host
+from llm_bots.providers.pool import ModelPool
 from llm_bots.screen import Screen
 from llm_bots.scripted import RandomAgent, Scripted, Strategy
 from seatlab.storage.plan import Seat

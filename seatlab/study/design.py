@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from llm_bots.providers.pool import outside_host
+from llm_bots.providers.address import outside_host
 from seatlab.bridge import catalog
 from seatlab.kit.contract import CONSENT_APP, FILE_CONTENTS, SessionInfo
 from seatlab.storage.plan import Seat, SessionPlan

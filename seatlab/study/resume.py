@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from data_export.errors import SeatlabError
-from llm_bots.providers.pool import outside_host
+from llm_bots.providers.address import outside_host
 from seatlab.bridge import fingerprint
 from seatlab.storage.folder import EVERY_CELL, Folder
 from seatlab.storage.plan import HARMLESS

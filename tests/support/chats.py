@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 
 from llm_bots.chat import Message, Request
 from llm_bots.journal import Journal
-from llm_bots.providers.pool import ModelPool, RetryPolicy
+from llm_bots.providers.limiter import RetryPolicy
+from llm_bots.providers.pool import ModelPool
 from llm_bots.settings import ModelSettings
 from tests.support.standin import MODEL
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from llm_bots.errors import BotError
-from llm_bots.providers.pool import check_offline, price_of
+from llm_bots.providers.pool import check_offline
+from llm_bots.providers.prices import price_of
 from llm_bots.settings import ModelSettings
 from seatlab.lab.console.alerts import for_console
 from seatlab.lab.lab import Lab

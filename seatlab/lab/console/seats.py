@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
-from llm_bots.providers.pool import price_of
+from llm_bots.providers.prices import price_of
 from seatlab.bridge import monitor
 from seatlab.bridge.monitor import Place
 from seatlab.lab import holders

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_bots.errors import CannotContinue
-from llm_bots.journal import read_calls
+from llm_bots.journal import read_calls, spent
 from llm_bots.providers.backend import DEFAULT_MAX_TOKENS, Tokens
-from llm_bots.providers.pool import check_offline, estimate_tokens, price_of, spent
-from llm_bots.providers.prices import tariff_of
+from llm_bots.providers.pool import check_offline
+from llm_bots.providers.prices import estimate_tokens, price_of, tariff_of
 from llm_bots.settings import ModelSettings, Price
 from tests.support.chats import ask, in_turn, model_at, request, seats, until
 from tests.support.standin import StandIn, completion, error

@@ -14,7 +14,8 @@ from pydantic import TypeAdapter
 from llm_bots.chat import Image, Message, Reply, Request
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
-from llm_bots.providers.pool import check_offline, outside_host
+from llm_bots.providers.address import outside_host
+from llm_bots.providers.pool import check_offline
 from llm_bots.settings import ModelSettings
 from tests.support.billing import Bill
 from tests.support.chats import SCHEMA, ask, in_turn, model_at, request, seats

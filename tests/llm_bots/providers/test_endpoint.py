@@ -11,13 +11,13 @@ from pydantic import ValidationError
 from llm_bots.chat import Reply
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
-from llm_bots.providers.address import Address
+from llm_bots.providers.address import Address, outside_host
 from llm_bots.providers.backend import schema_in
 from llm_bots.providers.completions import read_completion
 from llm_bots.providers.connection import MAX_RESPONSE_BYTES
 from llm_bots.providers.failures import read_failure, with_pause
 from llm_bots.providers.openai_api import OpenAIApi
-from llm_bots.providers.pool import check_offline, outside_host
+from llm_bots.providers.pool import check_offline
 from llm_bots.settings import ModelSettings
 from tests.support.chats import SCHEMA, ask, in_turn, model_at, prepare, request
 from tests.support.standin import MODEL, Raw, StandIn, completion, error, schema_of

@@ -10,7 +10,8 @@ import pytest
 from llm_bots.chat import Image, Message
 from llm_bots.errors import CannotContinue
 from llm_bots.journal import read_calls
-from llm_bots.providers.pool import check_offline, outside_host
+from llm_bots.providers.address import outside_host
+from llm_bots.providers.pool import check_offline
 from llm_bots.settings import ModelSettings
 from tests.support.chats import SCHEMA, ask, prepare, request, seats
 
