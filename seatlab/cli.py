@@ -323,7 +323,7 @@ def presets() -> None:
 
 
 def _skip_last_collection() -> None:
-    """Freeing every object at exit takes a fifth of a small run. Only a file that an app left open needs it."""
+    """Freeing all objects at exit takes a fifth of a small run. Only a file that is still open needs it."""
     gc.unfreeze()
     writers = {io.BufferedWriter, io.BufferedRandom}
     files = [each for each in gc.get_objects() if type(each) in writers and each.raw and not each.closed]

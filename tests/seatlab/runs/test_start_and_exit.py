@@ -13,7 +13,8 @@ class Notes:
 
 
 def give(state, rng):
-    print(*{"aiohttp", "anthropic", "openai", "pandas", "playwright"} & set(sys.modules), "played", file=Notes.file)
+    slow = {"aiohttp", "anthropic", "openai", "pandas", "playwright"}
+    print(*slow & set(sys.modules), "played", file=Notes.file)
     return dict.fromkeys(state["fields"], 0)
 """
 
