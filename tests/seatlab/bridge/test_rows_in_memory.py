@@ -34,7 +34,8 @@ def play_two_sessions(server):
             asyncio.run(ping(server.url, person.page, 5))
         bidders = people
         if number == 2:
-            token = re.search(r'name="csrftoken" value="(\d+)"', admin.request("/login").html)[1]
+            monitor = admin.request(f"/SessionMonitor/{sessions[0].code}")
+            token = re.search(r'name="csrftoken" value="(\d+)"', monitor.html)[1]
             admin.request(f"/AdvanceSession/{sessions[0].code}", {"csrftoken": token, "advancemode": "all"})
             assert admin.status == 200
             bidders = people[6:]
@@ -43,7 +44,8 @@ def play_two_sessions(server):
         while [person for person in people if mechanics.is_wait_page(person.look())]:
             pass
         for person in people:
-            pages.append(" ".join(block.text for block in person.screen.blocks))
+            text = " ".join(block.text for block in person.screen.blocks)
+            pages.append(re.sub(r"^Session \d · Seat \d ", "", text))  # which the lab adds for people
             person.submit()
     rows = [row for session in sessions for row in server.rows(session, "regroup")]
     return pages, [
