@@ -12,6 +12,7 @@ class Column:
     meaning: str
 
 
+SIDE_TABLES = ("messages", "page_notes", "probabilities")  # Seatlab's own, which not every dataset has
 NOT_CHOSEN = ("timeout", "fallback")  # the sources of values that were nobody's decision
 _SOURCES = (
     "human, model, repaired (a model's later attempt), blind (a model's, without a picture of the page), "

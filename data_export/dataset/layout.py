@@ -17,8 +17,16 @@ from data_export.game_rules import is_namesake
 # options, the labels of its codes as JSON, which are none for an amount.
 Field = Mapping[str, str]
 
-_RESERVED_TABLES = {"seats", "sessions", "decisions", "messages", "codebook", "calls", "links", "payments"}
-_RESERVED_TABLES |= {"page_notes", "probabilities"}
+_RESERVED_TABLES = {
+    "seats",
+    "sessions",
+    "decisions",
+    "codebook",
+    "calls",
+    "links",
+    "payments",
+    *columns.SIDE_TABLES,
+}
 
 
 @dataclass(frozen=True)

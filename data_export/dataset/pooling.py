@@ -50,7 +50,7 @@ class Data:
         self._derived: dict[Hashable, pd.DataFrame] = {}
         self.manifests: dict[str, dict[str, Any]] = {name: each.manifest for name, each in datasets.items()}
         tables = dict.fromkeys([*_STANDARD, *(name for each in datasets.values() for name in each.columns)])
-        self.apps = [name for name in tables if name not in _STANDARD]
+        self.apps = [name for name in tables if name not in (*_STANDARD, *columns.SIDE_TABLES)]
         self._columns = {name: _pooled_columns(name, datasets.values(), same_meaning) for name in tables}
         self._frames = {name: self._pooled(name) for name in tables}
         self.seats, self.sessions, self.decisions = (self._frames[name] for name in _STANDARD)

@@ -42,7 +42,7 @@ def data_quality(data: Data) -> Section:
         Table("outcomes", "What became of the requests", outcomes),
         Table("decisions", "Every decision by seat kind and model", decisions),
     ]
-    if extras := [name for name in data.apps if name not in [*seats.round_tables(data), "messages"]]:
+    if extras := [name for name in data.apps if name not in seats.round_tables(data)]:
         sizes = (f"{name}.csv: {words.count(len(data[name]), 'row')}" for name in extras)
         blocks.append(Prose("Tables of ExtraModels, which this report does not analyse", bullets=list(sizes)))
     for name, manifest in data.manifests.items():

@@ -141,8 +141,7 @@ class _Tables:
         self._messages = messages.MessageReader(connection)
         dataset.declare("messages", messages.COLUMNS)
         self._has_notes = page_notes.exist(connection)
-        if self._has_notes:
-            dataset.declare("page_notes", page_notes.COLUMNS)
+        dataset.declare("page_notes", page_notes.COLUMNS)
         self._extras = design.extras
         for name, model in design.extras.items():
             dataset.declare(name, extra_tables.extra_columns(model))

@@ -50,7 +50,7 @@ def has_guessed(connection: Connection, seat: StoredSeat) -> bool:
 
 def exist(connection: Connection) -> bool:
     """An export migrates nothing, so an older database has no such table."""
-    return bool(table.exists(connection) and connection.execute(table.select().limit(1)).first())
+    return bool(table.exists(connection))
 
 
 def rows(

@@ -55,6 +55,7 @@ def test_it_exports_loads_and_reports_with_every_value_as_it_was(sample, tmp_pat
     assert len(calls(out)) == len(calls(before))
     for old, new in zip(calls(before), calls(out), strict=True):
         assert {key: new[key] for key in old} == old
+    assert data_export.load(out).apps == data_export.load(before).apps
     for folder in (before, out):
         assert len(data_export.load(folder)["seats"]) == len(table(before, "seats"))
     succeed("report", before, "--out", "report", cwd=tmp_path)

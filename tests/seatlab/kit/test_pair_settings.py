@@ -29,7 +29,7 @@ ALONE = {"rounds": 1, "partner": "described"}
         ("pd", {"matching": "stranger", "matches": 2}, "no matches"),
         ("pd", {"matching_group_size": 5}, "must be even"),
         ("pd", {"partner": "described"}, "Set rounds = 1"),
-        ("pd", ALONE | {"messages": True}, "messages off"),
+        ("pd", ALONE | {"messages": True}, "messages and chat off"),
         ("pd", {"unit": "money"}, "point_value must be 1"),
         ("pd", {"point_value": 0.00001}, "4 decimal places"),
         ("pd", {"paid_matches": "one"}, "matches is 1"),
