@@ -143,6 +143,7 @@ def run(
         ray: The address of a Ray cluster whose nodes play sessions too, such as auto or HOST:6379.
         accept_changes: Keep the finished sessions, and play the rest under a changed study or app.
     """
+    gc.set_threshold(1_000_000)  # until play begins: imports make many objects and little garbage
     return _exit_status(
         seatlab.run(
             study,
@@ -332,7 +333,6 @@ def _skip_last_collection() -> None:
 
 
 def _prepare_process() -> None:
-    gc.set_threshold(200_000)  # imports make many objects and little garbage
     atexit.register(_skip_last_collection)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     for printed_instead in (SeatsFailed, DatasetIncomplete):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from llm_bots.prompts.frame import Frame
 
@@ -52,9 +53,10 @@ class Endings:
         return ending
 
 
-def endings_of(line: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def endings_of(line: str) -> tuple[str, ...]:
     """From each sentence to the end of the line, the longest first."""
     if not SHORTEST <= len(line) <= _LONGEST_LINE or line.startswith("|"):
-        return []
+        return ()
     starts = [start.end() for start in _SENTENCE_START.finditer(line)][:_MOST_SENTENCES]
-    return [line[start:] for start in starts if len(line) - start >= SHORTEST]
+    return tuple(line[start:] for start in starts if len(line) - start >= SHORTEST)

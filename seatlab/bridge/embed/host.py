@@ -82,7 +82,6 @@ class Host:
         Host.current, Host._open = self, True
         # Python's default searches the rows in memory for garbage so often that it takes a seventh of a run.
         self._gc_threshold = gc.get_threshold()
-        gc.collect(1)
         gc.freeze()
         gc.set_threshold(50_000, 4, 4)
         otree.database.engine = self.engine  # the Server Check page names it

@@ -130,7 +130,8 @@ class Warm(Orm):
         return [rows.players[player_id] for player_id in player_ids]
 
     def query(self, *entities: Any, **options: Any) -> Any:
-        self._has_queried = True
+        if entities:  # with none, SQLAlchemy only follows a link such as `player.group`
+            self._has_queried = True
         return super().query(*entities, **options)
 
     def can_answer(self) -> bool:
