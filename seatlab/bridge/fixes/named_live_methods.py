@@ -7,12 +7,11 @@ from typing import Any
 
 from otree import live
 
-_stock_call = live.call_live_method_compat
-
 
 def install() -> None:
-    live.call_live_method_compat = _call
+    call = live.call_live_method_compat  # as other patches have left it
 
+    def call_named(method: Any, player: Any, payload: object) -> Any:
+        return call(getattr(type(player), method) if isinstance(method, str) else method, player, payload)
 
-def _call(method: Any, player: Any, payload: object) -> Any:
-    return _stock_call(getattr(type(player), method) if isinstance(method, str) else method, player, payload)
+    live.call_live_method_compat = call_named
