@@ -104,6 +104,8 @@ def _value_schema(question: Question) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": question.kind if numeric else "string"}
     if 0 < len(question.options) <= MAX_ENUM:
         schema["enum"] = [option.label for option in question.options]
+    if stops := _stops(question):
+        schema["enum"] = stops
     if numeric and question.minimum is not None:
         schema["minimum"] = ceil(question.minimum) if question.kind == "integer" else _json(question.minimum)
     if numeric and question.maximum is not None:
@@ -111,6 +113,14 @@ def _value_schema(question: Question) -> dict[str, Any]:
     if question.kind == "text" and question.max_length is not None:
         schema["maxLength"] = question.max_length
     return schema if question.required else {"anyOf": [schema, {"type": "null"}]}
+
+
+def _stops(question: Question) -> list[int | float]:
+    """The values of a slider or box that moves in steps, if they are few enough to list."""
+    low, high, step = question.minimum, question.maximum, question.step
+    if not step or low is None or high is None or high - low >= step * MAX_ENUM:
+        return []
+    return [_json(low + step * count) for count in range(int((high - low) / step) + 1)]
 
 
 def _json(number: Decimal) -> int | float:
