@@ -19,7 +19,7 @@ def question(host: Host, session: StoredSession, seat: StoredSeat) -> Response |
     """In place of the last page, until it is answered."""
     is_due = _is_over(session, seat) and not page_notes.has_guessed(host.connection, seat)
     if is_due and played_with(host, session, seat):
-        return _page("guess", session, seat, guesses=_GUESSES)
+        return _page("belief", session, seat, guesses=_GUESSES)
     return None
 
 
@@ -27,11 +27,11 @@ def answer(host: Host, session: StoredSession, seat: StoredSeat, body: bytes) ->
     """Only the first guess counts, since the truth follows it."""
     truth = played_with(host, session, seat) if _is_over(session, seat) else ""
     if truth and not page_notes.has_guessed(host.connection, seat):
-        guess = parse_qs(body.decode("latin-1")).get("guess", [""])[0]
+        guess = parse_qs(body.decode("latin-1")).get("belief", [""])[0]
         if guess not in _GUESSES:
             return to_seat(seat)
         place = {"session_id": session.id, "seat_id": seat.id}
-        page_notes.add(host.connection, "guess", "others", guess, **place)
+        page_notes.add(host.connection, "belief", "others", guess, **place)
         page_notes.add(host.connection, "told", "others", truth, **place)
     return _page("truth", session, seat, truth=truth) if truth else to_seat(seat)
 

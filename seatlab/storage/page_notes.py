@@ -11,7 +11,7 @@ from data_export.dataset.columns import Column
 from seatlab.storage import store
 from seatlab.storage.stored import StoredSeat, StoredSession
 
-Kind = Literal["told", "not_sent", "guess"]
+Kind = Literal["told", "not_sent", "belief"]
 
 table = sa.Table(
     "seatlab_page_note",
@@ -29,7 +29,7 @@ table = sa.Table(
 
 COLUMNS = [
     *(column for column in columns.DECISIONS if column.name in ("session", "seat", "app", "round", "page")),
-    Column("kind", "text", "told (about the others), guess (who they were) or not_sent (time ran out)"),
+    Column("kind", "text", "told (about the others), belief (who they were) or not_sent (time ran out)"),
     Column("field", "text", "What it is about: group, stand_in, others, or the form's field"),
     Column("value", "text", "The sentence as shown, the guess, or the entry as it stood in the form"),
 ]
@@ -44,7 +44,7 @@ def add(connection: Connection, kind: Kind, field: str, value: str, **place: Any
 
 
 def has_guessed(connection: Connection, seat: StoredSeat) -> bool:
-    guess = (table.c.seat_id == seat.id) & (table.c.kind == "guess")
+    guess = (table.c.seat_id == seat.id) & (table.c.kind == "belief")
     return bool(connection.execute(table.select(guess)).first())
 
 

@@ -10,7 +10,7 @@ from data_export.numbers import Values
 from seatlab import SeatlabError
 from seatlab.importing import import_files
 from tests.data_export.samples import SAVED_AGAIN, lab_rows, read_rows, tables_of, write_rows
-from tests.support.lab import seatlab, write_study
+from tests.support.lab import seatlab, table, write_study
 from tests.support.needs import reference_data
 
 
@@ -41,7 +41,9 @@ def test_an_import_has_the_tables_of_a_run_and_pools_with_it(made_up, tmp_path):
         "seats": [{"agent": "scripted:lab", "count": 3}],
     }
     assert seatlab("run", write_study(tmp_path, study), "--out", "run", cwd=tmp_path).returncode == 0
-    assert tables_of(made_up[1])["codebook.csv"] == tables_of(tmp_path / "run")["codebook.csv"]
+    of_a_run = table(tmp_path / "run", "codebook")
+    only_in_runs = ("messages.csv", "page_notes.csv")
+    assert table(made_up[1], "codebook") == [row for row in of_a_run if row["table"] not in only_in_runs]
     game = load(made_up[1], tmp_path / "run")["flipvote_app"]
     assert game.groupby("source").size().to_dict() == {"imported": 432, "scripted": 6}
     before = tables_of(tmp_path / "run")

@@ -53,16 +53,19 @@ SESSION_CONFIGS = [each | {"app_sequence": ["seeding", *each["app_sequence"]]} f
 
 @pytest.fixture(scope="module")
 def model():
-    with StandIn(reply=ten_in_all, record=False) as server:  # its reply is a function of the request
+    with StandIn(reply=adding_up, record=False) as server:  # its reply is a function of the request
         yield server
 
 
-def ten_in_all(body):
-    """One page of all_fields refuses nearly every drawn answer."""
-    if "The rest to ten" not in body["messages"][-1]["content"]:
-        return None
-    answer = draw(schema_of(body), Random(0))
-    return answer | dict(zip(answer, (4, 6), strict=False))
+def adding_up(body):
+    """One page of all_fields, and a pirate's plan, refuse nearly every drawn answer."""
+    answer, page = draw(schema_of(body), Random(0)), body["messages"][-1]["content"]
+    if "The rest to ten" in page:
+        return answer | dict(zip(answer, (4, 6), strict=False))
+    shares = [key for key, value in answer.items() if type(value) is int]
+    if shares and "pirate" in json.dumps(body["messages"]).lower():
+        return answer | dict(zip(shares, case_of("pirate").fit([answer[key] for key in shares]), strict=True))
+    return None
 
 
 @pytest.fixture(scope="module")

@@ -103,19 +103,19 @@ def test_a_person_guesses_once_and_is_then_told(server, start, page, config, set
     lab = {"disclosure": "possible", "debrief": True}
     (link,) = start(config, HUMAN, RANDOM | {"pace": [0, 0]}, settings=settings, lab=lab)
     person = Person(link)
-    person.request(link.replace("InitializeParticipant", "debriefing"), {"guess": "bots"})  # too early
-    while person.page is None or 'name="guess"' not in person.page.html:
+    person.request(link.replace("InitializeParticipant", "debriefing"), {"belief": "bots"})  # too early
+    while person.page is None or 'name="belief"' not in person.page.html:
         assert person.step()
     assert not any("will not be told" in seen.html or "erfahren nicht" in seen.html for seen in person.seen)
     page.goto(link)
     page.get_by_label(guess).check()
     page.click("button")
     expect(page.locator("strong")).to_contain_text(truth)
-    person.request(page.url, {"guess": "bots"})
+    person.request(page.url, {"belief": "bots"})
     page.click("button")
     expect(page.locator("#seatlab-seat")).to_be_visible()
     page.wait_for_url(re.compile("Payment|Results|OutOfRange"))
-    assert notes(server, start, "guess") == [("others", "people")]
+    assert notes(server, start, "belief") == [("others", "people")]
     ((_, told),) = notes(server, start, "told")
     assert truth in told
 

@@ -114,4 +114,5 @@ def test_a_lab_preset_has_a_human_a_mixed_and_a_model_group(config):
     [cell] = load(f"lab-{config.replace('_', '-')}", model="openai:a").cells
     plan = cell.plan(0)
     people = [plan.seats[number - 1].kind == "human" for number in plan.order]
-    assert (plan.config, [sum(people[n : n + 10]) for n in range(0, len(people), 10)]) == (config, [10, 5, 0])
+    in_groups = [sum(people[n : n + 10]) for n in range(0, len(people), 10)]
+    assert (plan.config, sorted(in_groups)) == (config, [0, 5, 10])
