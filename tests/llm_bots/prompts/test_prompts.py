@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from llm_bots.agent import Answer, Turn
 from llm_bots.chat import Reply
 from llm_bots.errors import CannotAnswer
-from llm_bots.prompts.frame import check_frame, default_frame
+from llm_bots.prompts.frame import Frame, check_frame, default_frame
 from llm_bots.prompts.repeats import Repeats
+from llm_bots.prompts.reply_form import ReplyForm
 from llm_bots.screen import Block, Question
+from llm_bots.settings import ModelSettings
 from tests.support.scripted_chat import ScriptedChat, choice, model_agent, play, screen
 
 RULES = (
@@ -296,3 +298,12 @@ def test_thinking_is_not_sent_back():
     endless, thought = Reply("<think>I ponder", "cut_off"), f"<think>I ponder.</think>{GREEN}"
     last = requests(game(2), endless, thought)[-1]
     assert [each.text for each in last.messages if each.role == "assistant"] == ["(no reply)", GREEN]
+
+
+def test_a_sliders_schema_offers_its_stops_alone():
+    slider = Question(
+        "sure", "How sure?", "integer", minimum=Decimal(1), maximum=Decimal(12), step=Decimal(5)
+    )
+    settings = ModelSettings(provider="openai", model="any")
+    schema = ReplyForm(settings, Frame({}), "schema").schema([slider])
+    assert schema["properties"]["answer"]["enum"] == [1, 6, 11]

@@ -173,5 +173,7 @@ def stored(database, session_id, layout, fields):
         for entry in layout
         for row in snapshot.AppReader(entry["app"], fields[entry["app"]]).players(database, session_id)
     }
+    for row in rows.values():
+        row.values.pop(("player", "milliseconds"), None)  # a page's script reads it from the clock
     left_out = {KEY: None, "arrived": None}  # Seatlab's own, and a time of day
     return rows, [(payoff, {**variables, **left_out}) for _, payoff, variables in people]
