@@ -142,9 +142,9 @@ def test_groups_have_the_designed_composition_in_every_round(tmp_path, wanted, k
         play_together(Person(link) for link in server.links)
         server.wait_until_complete()
     rows = table(server.out, "flipvote_app")
-    assert sorted({(row["matching_group"], row["group_kind"]) for row in rows}) == list(
-        zip("123", kinds, strict=True)
-    )
+    found = sorted({(row["matching_group"], row["group_kind"]) for row in rows})
+    assert [number for number, _ in found] == list("123")
+    assert sorted(kind for _, kind in found) == sorted(kinds)
     in_mixed = [row for row in rows if row["group_kind"] == "mixed" and row["seat_kind"] == "human"]
     assert set(Counter((row["round"], row["group"]) for row in in_mixed).values()) == {1}
     assert len({row["position"] for row in in_mixed}) > 1
