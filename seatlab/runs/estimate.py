@@ -203,11 +203,12 @@ def _about_browser(study: Study, rehearsals: list[Rehearsal]) -> list[str]:
     calls = sum((rehearsal.browser_calls for rehearsal in rehearsals), Counter[str]())
     seats = sum(len(usages) for rehearsal in rehearsals for usages in rehearsal.by_table.values())
     pages = {name: name for name in calls} | {page.name: str(page) for page in browser_pages(study.cells)}
+    heading = "Bots play these pages in a browser or, where there is only a chat, over its socket:"
     lines = [
         f"\n  {words}" + (f": {calls[name] / seats:.1f} call(s) a model seat" if seats else "")
         for name, words in pages.items()
     ]
-    return [f"Bots play these pages in a browser:{''.join(lines)}"] if lines else []
+    return [heading + "".join(lines)] if lines else []
 
 
 def _to_rehearse(cells: list[Cell]) -> list[Cell]:

@@ -99,6 +99,7 @@ def test_an_own_app_is_paid_as_under_stock_otree(start, settings, amounts, stake
             person, pages = earn(session.links[0], stake)
             [row] = server.rows(session, "earn")
             cells = [Decimal(row[name]) for name in ("player.payoff", "player.seventh", "participant.payoff")]
+            pages = [page.removeprefix("Session 1 · Seat 1 ") for page in pages]
             seen[kind] = pages, cells, payments_page(server, session)[-1]
             if kind == "seatlab":
                 assert re.search(rf"Total\D*{shown.lstrip('€')}\b(?!\.\d)", words(person.page))

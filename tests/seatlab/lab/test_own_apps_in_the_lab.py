@@ -121,7 +121,7 @@ def test_each_lab_folder_draws_its_own_seed_and_a_browser_gets_one_seat(tmp_path
                 person = Person(server.url)
                 person.request("/", {})
                 person.play()
-                assert "already taken part" in person.request("/", {}).html
+                assert person.request("/", {}).path == person.page.path  # their own payment page
                 assert "/Consent/" in Client(server.url).request("/", {}).path
                 server.kill()
                 server.start()

@@ -149,9 +149,10 @@ def test_a_chat_is_read_and_answered(tmp_path):
 
 def test_check_lists_the_pages_that_need_a_browser(tmp_path):
     with StandIn() as model:
-        study = write_study(tmp_path, {"config": "talk", "seats": [models(model, 1)]})
+        study = write_study(tmp_path, {"config": "talk_and_bid", "seats": [models(model, 2)]})
         done = seatlab("check", study, cwd=SCRIPTS)
-    assert re.search(r"talk/Talk \(a chat\): [1-9][\d.]+ call", done.stdout), done.stderr
+    assert re.search(r"talk/Talk: [1-9][\d.]+ call", done.stdout), done.stderr
+    assert re.search(r"auction/Bid \(.*script.*\): [1-9][\d.]+ call", done.stdout), done.stdout[-500:]
     assert model.calls == 0
 
 

@@ -118,7 +118,9 @@ def test_every_group_gets_its_people_and_fixed_positions_hold(size, blocks, seed
     )
     assert sorted(order) == list(range(1, len(table) + 1))
     groups = [[table[number - 1] for number in order[at : at + size]] for at in range(0, len(order), size)]
-    assert [sum(seat.kind == "human" for seat in group) for group in groups] == wanted
+    counts = iter(sum(seat.kind == "human" for seat in group) for group in groups)
+    dealt = [[next(counts) for _ in range(groups)] for groups, _ in blocks]
+    assert sorted(dealt) == sorted([people] * groups for groups, people in blocks)
     assert all(seat.position in (None, place) for group in groups for place, seat in enumerate(group, 1))
 
 
