@@ -87,8 +87,9 @@ def test_stuck_bots_and_a_session_that_cannot_go_on_are_shown(server):
     source.write_text(stock.replace("sum(group.sent", "sum(group.sent / 0"), "utf-8")
     server.start()
     console, session = start(server, "trust", "broken", "scripted:random")
-    trouble = wait_until(lambda: console.state()["bots"]["trouble"])
-    assert trouble[0]["session"] == session["name"] and "ZeroDivisionError" in trouble[0]["problem"]
+    [stuck] = wait_until(lambda: [alert for alert in console.state()["alerts"] if alert["key"] == "stuck"])
+    assert "ZeroDivisionError" in stuck["text"]
+    assert any(seat["stuck"] for seat in console.session(session["name"])["seats"])
 
     server.stop()
     source.write_text(stock.replace("[Send, WaitForSender, Return, WaitForAll, Results]", "[Send]"), "utf-8")
