@@ -224,12 +224,19 @@ def test_errors_hold_no_participant_code(server, journal):
         server.start()
 
 
-def test_the_examples_in_the_manual_play(server, journal):
+@pytest.fixture
+def fresh_server():
+    """oTree's timeout worker locks SQLite while it catches up on sessions that earlier tests have left."""
+    with stock_otree() as server:
+        yield server
+
+
+def test_the_examples_in_the_manual_play(fresh_server, journal):
     manual = (Path(__file__).parents[2] / "docs/own-apps.md").read_text(encoding="utf-8")
     names = {}
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example, names)
-    session = server.create_session("dilemma", 2)
+    session = fresh_server.create_session("dilemma", 2)
 
     async def both():
         agents = [Scripted(names["tit_for_tat"], "seed"), names["LastOption"]()]
@@ -238,4 +245,4 @@ def test_the_examples_in_the_manual_play(server, journal):
 
     logs = [journal.seat(1), journal.seat(2)]
     assert [result.failures for result in asyncio.run(both())] == [(), ()]
-    assert [row["player.cooperate"] for row in server.rows(session, "dilemma")] == ["1"] + ["0"] * 19
+    assert [row["player.cooperate"] for row in fresh_server.rows(session, "dilemma")] == ["1"] + ["0"] * 19
